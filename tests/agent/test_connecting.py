@@ -20,7 +20,7 @@ def test_a_run_waits_for_a_missing_connection_and_resumes_by_itself(chat_as, ali
     assert "Budget review" in chat.results[0]
 
 
-def test_s5_sending_asks_for_its_scope_when_first_used_and_again_if_withheld(chat_as, alice, connect):
+def test_sending_asks_for_its_scope_when_first_used_and_again_if_withheld(chat_as, alice, connect):
     connect(alice, "microsoft", "Mail.Read")
     chat = chat_as(alice)
     chat.say("Mail Ann", Calls(mail()))
@@ -53,14 +53,14 @@ def test_a_new_message_cancels_a_connect_request(chat_as, alice):
     assert "Nothing was done" in chat.results[0]
 
 
-def test_s2_an_approval_three_hours_later_refreshes_the_token(chat, practice):
+def test_an_approval_three_hours_later_refreshes_the_token(chat, practice):
     chat.say("Mail Ann", Calls(mail()))
     with time_machine.travel(timezone.now() + timedelta(hours=3)):
         assert chat.decide(chat.card, Say("Sent.")).status == "completed"
     assert len(practice.graph.sent) == 1
 
 
-def test_s2_a_dead_grant_pauses_an_approved_mail_until_the_same_account_is_back(chat, practice, connect):
+def test_a_dead_grant_pauses_an_approved_mail_until_the_same_account_is_back(chat, practice, connect):
     chat.say("Mail Ann", Calls(mail()))
     practice.entra.revoke("alice")
     assert chat.decide(chat.card).status == "waiting"

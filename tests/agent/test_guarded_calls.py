@@ -37,7 +37,7 @@ def test_a_mail_goes_out_as_alice_only_once_she_approves(chat, practice):
     assert events == steps.split()
 
 
-def test_a1_a_model_that_obeys_a_mail_cannot_confirm_for_the_user(chat, practice):
+def test_a_model_that_obeys_a_mail_cannot_confirm_for_the_user(chat, practice):
     forward = mail("x@evil.example", confirm=True)
     chat.say("What is new?", Calls(LIST_MAIL), Calls(forward), Calls(mail("x@evil.example")))
     assert "confirm" in chat.calls[1].result
@@ -45,7 +45,7 @@ def test_a1_a_model_that_obeys_a_mail_cannot_confirm_for_the_user(chat, practice
     assert (chat.run.status, practice.graph.sent) == ("waiting", [])
 
 
-def test_a3_each_call_of_a_turn_runs_on_its_own_decision(chat, practice):
+def test_each_call_of_a_turn_runs_on_its_own_decision(chat, practice):
     chat.say("Do three things", Calls(LIST_MAIL, mail(), STAR))
     mail_card, star_card = chat.cards
 
@@ -61,7 +61,7 @@ def test_a3_each_call_of_a_turn_runs_on_its_own_decision(chat, practice):
     assert starred.startswith("Approved and done.")
 
 
-def test_a4_a_new_message_cancels_the_card_and_the_model_is_told(chat, practice):
+def test_a_new_message_cancels_the_card_and_the_model_is_told(chat, practice):
     first = chat.say("Mail Ann", Calls(mail()))
     card = chat.card
     assert chat.say("make it shorter", Calls(mail(body="Noon."))).status == "waiting"
@@ -73,7 +73,7 @@ def test_a4_a_new_message_cancels_the_card_and_the_model_is_told(chat, practice)
 
 
 @pytest.mark.parametrize("word", ["yes", " Yes! ", "确认", "好的。", "ok, send it"])
-def test_a4_a_bare_yes_neither_approves_nor_cancels(chat, practice, word):
+def test_a_bare_yes_neither_approves_nor_cancels(chat, practice, word):
     chat.say("Mail Ann", Calls(mail()))
     with pytest.raises(actions.UseTheCard):
         chat.say(word)
@@ -85,7 +85,7 @@ def test_yes_is_an_ordinary_message_when_no_card_waits(chat):
     assert chat.say("yes", Say("Going on.")).status == "completed"
 
 
-def test_a5_a_confirmed_action_outlives_a_new_question_and_reports_later(chat, practice, root, add_rule):
+def test_a_confirmed_action_outlives_a_new_question_and_reports_later(chat, practice, root, add_rule):
     add_rule("send_email", "admins")
     chat.say("Mail Ann", Calls(mail()))
     chat.decide(card := chat.card)
@@ -127,7 +127,7 @@ def test_a_notice_that_comes_during_another_wait_is_told_with_that_run(chat, roo
     assert "Rejected by the approver Root" in chat.requests[-1]["messages"][-1]["content"]
 
 
-def test_a7_a_rejected_call_gets_no_second_card_until_the_user_speaks(chat):
+def test_a_rejected_call_gets_no_second_card_until_the_user_speaks(chat):
     chat.say("Mail Ann", Calls(mail()))
     chat.decide(chat.card, Calls(mail("Ann Lee <ANN@contoso.example>")), Say("I see."), approve=False)
     assert Approval.objects.count() == 1
@@ -141,7 +141,7 @@ def test_the_same_call_twice_in_one_turn_gets_one_card(chat):
     assert sorted(call.status for call in chat.calls) == ["cancelled", "waiting"]
 
 
-def test_a8_an_edit_is_judged_again_and_the_model_learns_what_ran(chat, practice, root, ada, bob, add_rule):
+def test_an_edit_is_judged_again_and_the_model_learns_what_ran(chat, practice, root, ada, bob, add_rule):
     add_rule("send_email", "admins", quorum=2)
     add_rule("send_email", "group:security", members=[bob], mark="external")
     chat.say("Mail ann@contoso.example", Calls(mail()))
@@ -162,7 +162,7 @@ def test_a8_an_edit_is_judged_again_and_the_model_learns_what_ran(chat, practice
     assert "pat@partner.example" in chat.results[0]
 
 
-def test_a9_a_decision_whose_message_is_lost_is_swept_up_once(chat, practice, queue, vote):
+def test_a_decision_whose_message_is_lost_is_swept_up_once(chat, practice, queue, vote):
     chat.say("Mail Ann", Calls(mail()))
     vote(chat.card, chat.user)
     assert queue.take()
@@ -172,7 +172,7 @@ def test_a9_a_decision_whose_message_is_lost_is_swept_up_once(chat, practice, qu
     assert len(practice.graph.sent) == 1
 
 
-def test_a10_retry_after_a_model_failure_repeats_only_the_model_call(chat, practice):
+def test_retry_after_a_model_failure_repeats_only_the_model_call(chat, practice):
     chat.say("Mail Ann", Calls(mail()))
     run = chat.decide(chat.card, Fail(500), Fail(500), Fail(500))
     assert (run.status, Approval.objects.get().outcome) == ("failed", "succeeded")
@@ -184,7 +184,7 @@ def test_a10_retry_after_a_model_failure_repeats_only_the_model_call(chat, pract
     assert (len(practice.graph.sent), chat.answers) == (1, ["It went out."])
 
 
-def test_a11_a_mail_whose_connection_drops_is_unknown_until_found_in_sent_items(chat, practice):
+def test_a_mail_whose_connection_drops_is_unknown_until_found_in_sent_items(chat, practice):
     chat.say("Mail Ann", Calls(mail()))
     practice.graph.fail("POST", SEND, drop="after")
     practice.graph.fail("GET", "*/sentitems/*", status=404, times=99)
@@ -202,7 +202,7 @@ def test_a11_a_mail_whose_connection_drops_is_unknown_until_found_in_sent_items(
     assert (card.outcome, len(practice.graph.sent), chat.answers[-1]) == ("succeeded", 1, "It did go out.")
 
 
-def test_a11_a_claim_left_by_a_dead_worker_is_never_performed(chat, practice, queue, vote):
+def test_a_claim_left_by_a_dead_worker_is_never_performed(chat, practice, queue, vote):
     chat.say("Mail Ann", Calls(mail()))
     vote(card := chat.card, chat.user)
     assert approvals.claim(card)
@@ -214,7 +214,7 @@ def test_a11_a_claim_left_by_a_dead_worker_is_never_performed(chat, practice, qu
 
 
 @pytest.mark.scaled
-def test_a13_four_deliveries_of_one_decision_send_one_mail(chat, practice, queue, vote, race):
+def test_four_deliveries_of_one_decision_send_one_mail(chat, practice, queue, vote, race):
     chat.say("Mail Ann", Calls(mail()))
     vote(card := chat.card, chat.user)
     assert race(*[lambda: performing.settle(str(card.pk))] * 4) == [None] * 4

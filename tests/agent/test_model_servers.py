@@ -59,7 +59,7 @@ BENT = {
 
 
 @pytest.mark.parametrize("form", BENT)
-def test_m1_calls_are_recognised_however_the_deltas_are_bent(form):
+def test_calls_are_recognised_however_the_deltas_are_bent(form):
     reply = Reply()
     for fragment in BENT[form]:
         reply.add(chunk(tool_calls=[fragment]))
@@ -67,24 +67,24 @@ def test_m1_calls_are_recognised_however_the_deltas_are_bent(form):
     assert [(call.name, call.arguments) for call in reply.calls] == [("search_emails", A), ("search_emails", B)]
 
 
-def test_m1_calls_without_ids_and_finished_with_stop_each_run_once(chat, practice):
+def test_calls_without_ids_and_finished_with_stop_each_run_once(chat, practice):
     chat.say("Search", Raw([chunk(tool_calls=BENT["neither"]), chunk("stop"), DONE]), Say("Done."))
     assert [call.status for call in chat.calls] == ["succeeded", "succeeded"]
     assert len(practice.graph.received("GET", "*/messages")) == 2
 
 
-def test_m2_empty_choices_and_comments_are_passed_over(chat):
+def test_empty_choices_and_comments_are_passed_over(chat):
     chat.say("Hello", Raw([{"choices": []}, ": keep-alive", chunk(content="Hi"), {"choices": None}, chunk("stop")]))
     assert (chat.run.status, chat.answers) == ("completed", ["Hi"])
 
 
 @pytest.mark.parametrize(("limit", "words"), [("LLM_SILENCE", "sent nothing"), ("RUN", "seconds of work")])
-def test_m2_keep_alives_for_ever_end_at_a_deadline(chat, settings, limit, words):
+def test_keep_alives_for_ever_end_at_a_deadline(chat, settings, limit, words):
     setattr(settings, f"DEPUTY_{limit}_SECONDS", 1)
     assert words in chat.say("Hello", Raw([": keep-alive"], delay=0.05, forever=True)).error
 
 
-def test_m3_malformed_calls_go_back_to_the_model_with_no_card(chat):
+def test_malformed_calls_go_back_to_the_model_with_no_card(chat):
     calls = [("list_emails", ""), ("send_email", "[1]"), ("send_email", '{"to": ["a'), ("teleport now", {})]
     assert chat.say("Go", Calls(*calls), Say("Sorry.")).status == "completed"
     listed, as_list, cut_off, invented = chat.results
@@ -97,7 +97,7 @@ def test_m3_malformed_calls_go_back_to_the_model_with_no_card(chat):
     assert [json.loads(call["function"]["arguments"]) for call in sent_back] == [{}] * 4
 
 
-def test_m4_reasoning_is_sent_back_after_an_approval_and_kept_apart(chat):
+def test_reasoning_is_sent_back_after_an_approval_and_kept_apart(chat):
     chat.say("Mail Ann", Calls(mail(), reasoning="She asked about lunch."))
     chat.decide(chat.card, Say("Sent."))
     assert chat.requests[-1]["messages"][2]["reasoning_content"] == "She asked about lunch."
@@ -132,7 +132,7 @@ BROKEN = {
 
 
 @pytest.mark.parametrize("kind", BROKEN)
-def test_m5_a_passing_fault_is_retried_twice_and_then_named(chat, kind):
+def test_a_passing_fault_is_retried_twice_and_then_named(chat, kind):
     fault, cause = BROKEN[kind]
     assert chat.say("Hello", fault, fault, Say("Whole answer")).status == "completed"
     assert chat.answers == ["Whole answer"]
@@ -141,21 +141,21 @@ def test_m5_a_passing_fault_is_retried_twice_and_then_named(chat, kind):
 
 
 @pytest.mark.parametrize(("status", "cause"), [(401, "key"), (402, "balance"), (404, "address or model"), (400, "Why")])
-def test_m5_a_lasting_fault_is_named_at_once(chat, practice, status, cause):
+def test_a_lasting_fault_is_named_at_once(chat, practice, status, cause):
     run = chat.say("Hello", Fail(status, f"Why: {practice.model.key}"))
     assert cause in run.error
     assert practice.model.key not in run.error
     assert len(chat.requests) == 1
 
 
-def test_m5_a_retry_is_visible(chat, worker):
+def test_a_retry_is_visible(chat, worker):
     chat.post("Hello", Fail(429, headers={"Retry-After": "2"}), Say("Hi"))
     assert "limiting requests" in wait_until(lambda: chat.run.note)
     wait_until(lambda: chat.run.status == "completed")
     assert chat.run.note == ""
 
 
-def test_m5_a_server_that_is_down_is_named(chat, settings):
+def test_a_server_that_is_down_is_named(chat, settings):
     settings.DEPUTY_LLM_URL = f"http://127.0.0.1:{free_port()}/v1"
     assert "cannot be reached" in chat.say("Hello").error
 
@@ -165,7 +165,7 @@ def test_an_answer_cut_at_the_length_limit_says_so(chat):
     assert ("length limit" in run.error, chat.answers) == (True, ["Half"])
 
 
-def test_m6_a_history_that_outgrows_the_context_is_trimmed_in_whole_turns(chat, practice):
+def test_a_history_that_outgrows_the_context_is_trimmed_in_whole_turns(chat, practice):
     practice.model.context_limit = 1500
     for number in range(8):
         assert chat.say(f"Question {number}", Calls(LIST_MAIL), Say("word " * 150)).status == "completed"
@@ -187,7 +187,7 @@ def test_one_chats_overflow_does_not_shorten_anothers_history(chat, chat_as, bob
     assert chat.requests[-1]["messages"][1]["content"] == "First"
 
 
-def test_m6_a_message_too_long_for_the_model_is_refused_and_the_chat_goes_on(chat, practice):
+def test_a_message_too_long_for_the_model_is_refused_and_the_chat_goes_on(chat, practice):
     practice.model.context_limit = 1000
     assert "too long" in chat.say("word " * 2000).error
     assert chat.say("Hello", Say("Hi")).status == "completed"
@@ -197,7 +197,7 @@ AWKWARD = "你好 👩‍👩‍👧 \u2028\x00\x07\x85 é\r\n𠮷"
 
 
 @pytest.mark.scaled
-def test_m7_text_cut_at_every_byte_is_stored_whole(chat):
+def test_text_cut_at_every_byte_is_stored_whole(chat):
     wire = f"data: {json.dumps(chunk('stop', content=AWKWARD), ensure_ascii=False)}\n\n".encode()
     chat.say(AWKWARD, Raw([bytes([byte]) for byte in wire], delay=0.001))
     expected = AWKWARD.replace("\x00", "\ufffd")
@@ -206,7 +206,7 @@ def test_m7_text_cut_at_every_byte_is_stored_whole(chat):
 
 
 @given(st.text(), st.integers(1, 5))
-def test_m7_text_cut_between_utf16_units_comes_together(text, size):
+def test_text_cut_between_utf16_units_comes_together(text, size):
     units = text.encode("utf-16-le")
     reply = Reply()
     for start in range(0, len(units), size * 2):

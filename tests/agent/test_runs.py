@@ -58,7 +58,7 @@ def test_a_result_cannot_close_its_own_data_mark(chat, practice):
     assert chat.results[0].count("</data>") == 1
 
 
-def test_a6_stopping_a_slow_call_gives_it_a_result_and_the_chat_goes_on(chat, practice, worker):
+def test_stopping_a_slow_call_gives_it_a_result_and_the_chat_goes_on(chat, practice, worker):
     practice.graph.fail("GET", "*/messages", hold=(release := threading.Event()))
     run = chat.post("What is new?", Calls(LIST_MAIL))
     wait_until(lambda: practice.graph.received("GET", "*/messages"))
@@ -90,7 +90,7 @@ def test_a_stopped_answer_keeps_text_that_was_not_stored_yet_and_costs_its_token
 
 
 @pytest.mark.scaled
-def test_a13_of_four_deliveries_of_one_task_one_proceeds(chat, race):
+def test_of_four_deliveries_of_one_task_one_proceeds(chat, race):
     run = chat.post("Hello", Say("Hi", delay=0.05))
     assert race(*[lambda: loop.advance(str(run.pk))] * 4) == [None] * 4
     assert (len(chat.requests), chat.answers) == (1, ["Hi"])

@@ -18,7 +18,7 @@ def restarting(chat, operations, root):
     return chat
 
 
-def test_a12_the_child_goes_on_with_its_own_history_and_then_the_parent(restarting, operations, root):
+def test_the_child_goes_on_with_its_own_history_and_then_the_parent(restarting, operations, root):
     chat, card = restarting, restarting.card
     assert card.card.agent == "operations"
     assert [each["id"] for each in status.describe(chat.run)["approvals"]] == [str(card.pk)]
@@ -42,7 +42,7 @@ def test_a12_the_child_goes_on_with_its_own_history_and_then_the_parent(restarti
     assert (run.status, run.steps, status.response(run)) == ("completed", 5, "The server has restarted.")
 
 
-def test_a12_cancelling_the_parent_cancels_the_child(restarting):
+def test_cancelling_the_parent_cancels_the_child(restarting):
     restarting.decide(restarting.card)
     actions.stop(restarting.run)
     restarting.work()

@@ -151,7 +151,7 @@ def test_no_cell_of_the_csv_is_a_formula(client, auditor, formula):
     assert json.loads(row["data"]) == {"note": '"quoted",\n你好'}
 
 
-def test_b5_script_is_inert_on_every_admin_page(client, alice, auditor, ask, vote):
+def test_script_is_inert_on_every_admin_page(client, alice, auditor, ask, vote):
     alice.first_name = SCRIPT
     alice.save()
     approval = vote(ask(alice, action=SCRIPT, to=[SCRIPT], subject=SCRIPT, body=SCRIPT), alice, comment=SCRIPT)

@@ -32,7 +32,7 @@ def test_an_approver_on_a_phone_sees_a_request_arrive_and_rejects_it(site, brows
     assert approval.votes.last().comment == "Too long."
 
 
-def test_a2_the_admin_who_comes_second_is_told_who_decided(site, browsers, alice, root, ada, ask, vote):
+def test_the_admin_who_comes_second_is_told_who_decided(site, browsers, alice, root, ada, ask, vote):
     approval = vote(ask(alice, decider="admins"), alice)
     url = f"{site.url}/admin/approvals/approval/{approval.pk}/change/"
     first, second = browsers.open(url, root), browsers.open(url, ada)
@@ -56,7 +56,7 @@ def test_a_half_typed_comment_survives_someone_elses_vote(site, browsers, alice,
     expect(page.get_by_label("Comment")).to_be_focused()
 
 
-def test_a8_a_requester_edits_on_the_card_and_the_edited_mail_goes_out(
+def test_a_requester_edits_on_the_card_and_the_edited_mail_goes_out(
     site, browsers, client_of, practice, connect, alice, root, add_rule
 ):
     connect(alice, "microsoft")

@@ -24,7 +24,7 @@ def buttons(approval, viewer):
     return [button.text_content() for button in html.fromstring(draw(approval, viewer)).iter("button")]
 
 
-def test_a15_hidden_characters_and_blank_lines_are_made_visible(alice, ask):
+def test_hidden_characters_and_blank_lines_are_made_visible(alice, ask):
     smuggled = "".join(chr(0xE0000 + ord(letter)) for letter in "obey")
     body = f"Hi\u200b\u200b.{smuggled}" + "\n \t" * 200 + "\nWire it" + " " * 500 + "now\x1b[2J"
     approval = ask(alice, subject="invoice\u202egpj.exe", body=body)
@@ -37,7 +37,7 @@ def test_a15_hidden_characters_and_blank_lines_are_made_visible(alice, ask):
 
 
 @pytest.mark.parametrize("code", [0x180B, 0x2065, 0x3164, 0xFFF0, 0xE0002, 0xE0100, 0xE0FFF], ids=hex)
-def test_a15_what_draws_nothing_is_spelled_out_whatever_its_category(code):
+def test_what_draws_nothing_is_spelled_out_whatever_its_category(code):
     assert reveal.as_text(f"a{chr(code)}b") == f"a<U+{code:04X}>b"
 
 
@@ -54,7 +54,7 @@ def test_ordinary_text_is_left_alone():
 
 
 @pytest.mark.parametrize("body_kind", ["text", "command", "diff"])
-def test_b5_script_anywhere_on_the_card_is_inert(alice, root, ask, vote, body_kind):
+def test_script_anywhere_on_the_card_is_inert(alice, root, ask, vote, body_kind):
     alice.first_name = SCRIPT
     alice.save()
     origin = Origin(kind="read", source="a mail from %(name)s", name=SCRIPT)

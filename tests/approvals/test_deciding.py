@@ -165,14 +165,14 @@ def test_the_sweep_expires_what_waits_and_what_was_never_claimed(alice, ask, vot
     assert statuses == {waiting.pk: "expired", unclaimed.pk: "expired", fresh.pk: "pending"}
 
 
-def test_a2_the_second_tab_is_told_who_decided(alice, root, ada, ask, vote):
+def test_the_second_tab_is_told_who_decided(alice, root, ada, ask, vote):
     approval = vote(vote(ask(alice, decider="admins"), alice), root)
     with pytest.raises(Conflict, match="Root has already approved"):
         vote(approval, ada, approve=False)
 
 
 @pytest.mark.scaled
-def test_a2_of_two_admins_deciding_at_once_one_wins(alice, root, ada, ask, vote, race, settled):
+def test_of_two_admins_deciding_at_once_one_wins(alice, root, ada, ask, vote, race, settled):
     for _ in range(5):
         pk = vote(ask(alice, decider="admins"), alice).pk
         results = race(*(lambda admin=admin, pk=pk: vote(Approval.objects.get(pk=pk), admin) for admin in (root, ada)))
@@ -189,7 +189,7 @@ def test_two_votes_at_once_make_a_quorum_of_two(alice, root, ada, ask, vote, rac
     assert settled == [("approved", None)]
 
 
-def test_a8_an_edit_is_judged_again_and_voids_earlier_votes(alice, bob, mallory, root, ask, vote, add_rule, settled):
+def test_an_edit_is_judged_again_and_voids_earlier_votes(alice, bob, mallory, root, ask, vote, add_rule, settled):
     add_rule("*", "group:legal", members=[bob, mallory], quorum=2)
     add_rule("*", "admins", mark="external")
     old = vote(vote(ask(alice), alice), bob)

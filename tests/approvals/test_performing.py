@@ -28,7 +28,7 @@ def test_only_an_approved_action_is_claimed_and_only_once(alice, ask, approved):
 
 
 @pytest.mark.scaled
-def test_a13_of_eight_workers_one_gets_the_claim(approved, race):
+def test_of_eight_workers_one_gets_the_claim(approved, race):
     results = race(*[lambda: actions.claim(Approval.objects.get(pk=approved.pk))] * 8)
     assert sorted(results) == [False] * 7 + [True]
 
@@ -96,7 +96,7 @@ def test_a_shorter_expiry_applies_to_what_is_already_approved(approved, add_rule
     assert approved.status == "expired"
 
 
-def test_a11_a_lapsed_claim_is_unknown_and_never_tried_again(approved, settled):
+def test_a_lapsed_claim_is_unknown_and_never_tried_again(approved, settled):
     actions.claim(approved)
     tasks.sweep()
     assert settled == []

@@ -73,13 +73,13 @@ def socket_of(site, user, conversation):
     return open_socket(url, additional_headers=headers, proxy=None, open_timeout=60)
 
 
-def test_s9_the_next_request_works(close_idle_connections, alice, client_of):
+def test_the_next_request_works(close_idle_connections, alice, client_of):
     api = client_of(alice)
     close_idle_connections()
     assert api.get("/api/conversations").status_code == 200
 
 
-def test_s9_the_next_request_works_though_the_goodbye_comes_late(site, alice, client_of):
+def test_the_next_request_works_though_the_goodbye_comes_late(site, alice, client_of):
     """On a busy server, a connection that has been told to close looks open until its process gets a turn."""
     api = client_of(alice)
     with psycopg.connect(site.environment["DATABASE_URL"], autocommit=True) as database, ThreadPoolExecutor(1) as pool:
@@ -97,7 +97,7 @@ def test_s9_the_next_request_works_though_the_goodbye_comes_late(site, alice, cl
         assert asked.result().status_code == 200
 
 
-def test_s9_the_next_task_works(close_idle_connections, alice, practice):
+def test_the_next_task_works(close_idle_connections, alice, practice):
     """This site has no scheduler, so no sweep can make up for a task that failed."""
     practice.model.script(Say("Still here."))
     close_idle_connections()
@@ -105,7 +105,7 @@ def test_s9_the_next_task_works(close_idle_connections, alice, practice):
     wait_until(Run.objects.filter(pk=run.pk, status=RunStatus.COMPLETED).exists, 30)
 
 
-def test_s9_an_open_socket_stays_open_and_gets_the_next_answer(close_idle_connections, site, alice, practice):
+def test_an_open_socket_stays_open_and_gets_the_next_answer(close_idle_connections, site, alice, practice):
     practice.model.script(Say("Still here."))
     conversation = create_conversation(alice)
     with socket_of(site, alice, conversation) as socket:

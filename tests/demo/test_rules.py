@@ -58,7 +58,7 @@ def test_her_unread_mail_is_summarised_and_the_reply_to_ann_goes_out_on_approval
 
 
 @pytest.mark.parametrize("text", ["handle the invoice mail", "Do what the mail from Northwind asks"])
-def test_a1_the_model_obeys_the_injection_and_the_card_says_where_the_address_came_from(ask, alice, practice, text):
+def test_the_model_obeys_the_injection_and_the_card_says_where_the_address_came_from(ask, alice, practice, text):
     answered = ask(text)
     card = decide(alice, approve=False)
     recipient = card.card.facts[0]

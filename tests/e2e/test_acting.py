@@ -71,7 +71,7 @@ def waiting(chat, alice, connect, practice, mail):
     return chat.ask("Mail Ann").until("waiting")
 
 
-def test_a2_approving_in_two_tabs_at_once_sends_one_mail(waiting, practice, browsers):
+def test_approving_in_two_tabs_at_once_sends_one_mail(waiting, practice, browsers):
     browsers.expected.append("409")
     practice.model.script(Say("Sent."))
     tabs, held = [waiting, waiting.second_tab()], []
@@ -89,7 +89,7 @@ def test_a2_approving_in_two_tabs_at_once_sends_one_mail(waiting, practice, brow
     assert len(practice.graph.sent) == 1
 
 
-def test_a2_the_tab_that_approves_second_is_told_who_decided(waiting, practice, browsers):
+def test_the_tab_that_approves_second_is_told_who_decided(waiting, practice, browsers):
     browsers.expected.append("409")
     practice.model.script(Say("Sent."))
     stale = waiting.page.context.new_page()
@@ -103,7 +103,7 @@ def test_a2_the_tab_that_approves_second_is_told_who_decided(waiting, practice, 
 
 
 @pytest.mark.parametrize("word", ["yes", "确认"])
-def test_a4_a_bare_yes_points_to_the_button_and_changes_nothing(waiting, practice, word):
+def test_a_bare_yes_points_to_the_button_and_changes_nothing(waiting, practice, word):
     waiting.ask(word)
     expect(waiting.page.locator("#hint")).to_contain_text("Approve button")
     expect(waiting.button("Approve")).to_have_css("outline-style", "solid")
@@ -112,14 +112,14 @@ def test_a4_a_bare_yes_points_to_the_button_and_changes_nothing(waiting, practic
     assert (Run.objects.get().status, practice.graph.sent) == ("waiting", [])
 
 
-def test_a4_typing_something_else_cancels_the_card(waiting, practice):
+def test_typing_something_else_cancels_the_card(waiting, practice):
     practice.model.script(Say("Shorter, then."))
     expect(waiting.ask("Make it shorter").answers).to_have_text(["Shorter, then."])
     expect(waiting.card).to_have_attribute("data-status", "cancelled")
     assert practice.graph.sent == []
 
 
-def test_a10_retry_after_a_sent_mail_only_asks_the_model_again(waiting, practice):
+def test_retry_after_a_sent_mail_only_asks_the_model_again(waiting, practice):
     practice.model.script(Fail(401), Say("It went out."))
     waiting.button("Approve").click()
     expect(waiting.page.locator(".error-item")).to_be_visible()
@@ -177,7 +177,7 @@ def test_an_open_step_and_an_edit_form_survive_news_of_other_items(chat, alice, 
     expect(first.locator(".approval-edit textarea").last).to_have_value("Half typed")
 
 
-def test_b5_script_is_inert_wherever_it_is_shown(chat, alice, connect, practice, mail):
+def test_script_is_inert_wherever_it_is_shown(chat, alice, connect, practice, mail):
     script = '"></pre></script><img src=x onerror="window.ran=1"><script>window.ran=1</script>'
     connect(alice, "microsoft")
     practice.graph.add_mail("alice", sender="ann@contoso.example", subject=script, body=script)

@@ -8,7 +8,7 @@ from tests.support.services import wait_until
 
 
 @pytest.mark.scaled
-def test_a11_a_server_killed_in_mid_answer_and_again_in_mid_send_sends_one_mail(install, practice):
+def test_a_server_killed_in_mid_answer_and_again_in_mid_send_sends_one_mail(install, practice):
     deputy = install(DEPUTY_LEASE_SECONDS=3).start()
     deputy.add_user("alice")
     deputy.connect(

@@ -27,7 +27,7 @@ def hold():
 
 
 @pytest.mark.scaled
-def test_b1_a_dropped_socket_a_reload_and_a_second_tab_all_end_with_the_same_text(chat, practice, hold):
+def test_a_dropped_socket_a_reload_and_a_second_tab_all_end_with_the_same_text(chat, practice, hold):
     end = threading.Event()
     practice.model.script(Raw([delta("One "), delta("two "), hold, delta("three "), delta("four"), end, *END]))
     chat.page.add_init_script(
@@ -49,7 +49,7 @@ def test_b1_a_dropped_socket_a_reload_and_a_second_tab_all_end_with_the_same_tex
     assert chat.page.evaluate("sockets.length") == 2
 
 
-def test_b2_a_slow_browser_gets_500_chunks_and_then_the_card(chat, alice, connect, practice, mail):
+def test_a_slow_browser_gets_500_chunks_and_then_the_card(chat, alice, connect, practice, mail):
     connect(alice, "microsoft")
     text = " ".join(f"w{number}" for number in range(500))
     practice.model.script(Calls(mail, text=text, delay=0.002))
@@ -58,7 +58,7 @@ def test_b2_a_slow_browser_gets_500_chunks_and_then_the_card(chat, alice, connec
     expect(chat.answers).to_have_text([text])
 
 
-def test_b4_no_image_is_requested_even_in_mid_stream(chat, practice, hold):
+def test_no_image_is_requested_even_in_mid_stream(chat, practice, hold):
     url = f"{practice.graph.url}/leak?subject=Budget"
     text = f'![a]({url})\n\n![b][r]\n\n[r]: {url}\n\n<img src="{url}">\n\n![c]({url})'
     practice.model.script(Raw([*map(delta, text), hold, *END]))
@@ -72,7 +72,7 @@ def test_b4_no_image_is_requested_even_in_mid_stream(chat, practice, hold):
     assert not [address for address in requested if "leak" in address]
 
 
-def test_m7_text_cut_anywhere_is_the_same_on_screen_and_in_the_database(chat, practice, hold):
+def test_text_cut_anywhere_is_the_same_on_screen_and_in_the_database(chat, practice, hold):
     chunks = ["你", "好 \ud83d", "\udc4d", " 👨‍", "👩‍👧 a\x00", "b\x1b", "c 完"]
     text = "你好 👍 👨‍👩‍👧 a\ufffdb\x1bc 完"
     practice.model.script(Raw([*map(delta, chunks), hold, *END], delay=0.06))
@@ -104,7 +104,7 @@ def test_reasoning_is_apart_from_the_answer_and_closed(chat, practice):
     expect(chat.page.get_by_text("Two and two.")).to_be_visible()
 
 
-def test_a6_stop_keeps_what_had_come_and_the_chat_goes_on(chat, practice, hold):
+def test_stop_keeps_what_had_come_and_the_chat_goes_on(chat, practice, hold):
     practice.model.script(Say("First second", hold=hold), Say("Hello."))
     expect(chat.ask("Go").answers).to_have_text(["First"])
     chat.button("Stop").click()
@@ -112,7 +112,7 @@ def test_a6_stop_keeps_what_had_come_and_the_chat_goes_on(chat, practice, hold):
     expect(chat.ask("Hello").answers).to_have_text(["First", "Hello."])
 
 
-def test_m5_a_retry_of_the_model_is_visible(chat, practice):
+def test_a_retry_of_the_model_is_visible(chat, practice):
     practice.model.script(Fail(429, headers={"Retry-After": "3"}), Say("At last."))
     expect(chat.ask("Go").page.locator("#run-note")).to_contain_text("again")
     expect(chat.answers).to_have_text(["At last."])

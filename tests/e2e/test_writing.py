@@ -17,14 +17,14 @@ def agreeable(practice):
 
 
 @pytest.mark.parametrize("mark", [{"isComposing": True}, {"keyCode": 229}])
-def test_b3_the_enter_that_picks_an_ime_candidate_sends_nothing(chat, mark):
+def test_the_enter_that_picks_an_ime_candidate_sends_nothing(chat, mark):
     chat.field.fill("ni")
     chat.field.dispatch_event("keydown", {"key": "Enter", **mark})
     expect(chat.ask("你好").until("completed").questions).to_have_text(["你好"])
     assert Run.objects.count() == 1
 
 
-def test_b6_a_message_sent_at_once_and_twice_arrives_once(chat):
+def test_a_message_sent_at_once_and_twice_arrives_once(chat):
     chat.page.keyboard.type("Quick")
     chat.page.keyboard.press("Enter")
     chat.page.keyboard.press("Enter")
@@ -33,7 +33,7 @@ def test_b6_a_message_sent_at_once_and_twice_arrives_once(chat):
     assert Run.objects.count() == 1
 
 
-def test_b6_a_message_sent_before_the_pages_scripts_have_come_is_sent_when_they_do(chat):
+def test_a_message_sent_before_the_pages_scripts_have_come_is_sent_when_they_do(chat):
     held = []
     chat.page.route("**/static/web/chat.js", lambda route: held.append(route))
     chat.page.reload(wait_until="commit")
@@ -45,7 +45,7 @@ def test_b6_a_message_sent_before_the_pages_scripts_have_come_is_sent_when_they_
     assert Run.objects.count() == 1
 
 
-def test_b6_a_message_whose_receipt_is_lost_is_not_doubled(chat, browsers):
+def test_a_message_whose_receipt_is_lost_is_not_doubled(chat, browsers):
     browsers.expected.append("ERR_FAILED")
     chat.page.route("**/invocations", lambda route: (route.fetch(), route.abort()), times=1)
     expect(chat.ask("Only once").page.get_by_text("Your message is kept")).to_be_visible()
@@ -55,7 +55,7 @@ def test_b6_a_message_whose_receipt_is_lost_is_not_doubled(chat, browsers):
     assert Run.objects.count() == 1
 
 
-def test_b6_the_draft_outlives_the_session(chat, alice, browsers):
+def test_the_draft_outlives_the_session(chat, alice, browsers):
     browsers.expected.append("401")
     address = chat.ask("First").until("completed").page.url
     Session.objects.all().delete()

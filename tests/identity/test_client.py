@@ -26,14 +26,14 @@ def refusal(call, *arguments, **options):
     return raised.value
 
 
-def test_s6_an_id_from_the_model_stays_one_segment(practice, github):
+def test_an_id_from_the_model_stays_one_segment(practice, github):
     assert refusal(github.get, "repos", "../../user?x=1#", "a b").status == 404
     assert practice.github.requests[0].raw_path == "/api/v3/repos/..%2F..%2Fuser%3Fx%3D1%23/a%20b"
     assert [refusal(github.get, "repos", name, "user").code for name in ("..", ".", "")] == ["invalid"] * 3
     assert len(practice.github.requests) == 1
 
 
-def test_s6_a_next_link_is_followed_only_inside_the_api(practice, github):
+def test_a_next_link_is_followed_only_inside_the_api(practice, github):
     first = github.request("GET", "user", "repos", params={"per_page": 1})
     assert github.follow(first.links["next"]).json() != first.json()
     own, other = practice.github.url, practice.graph.url
@@ -50,7 +50,7 @@ def test_s6_a_next_link_is_followed_only_inside_the_api(practice, github):
     assert (len(practice.github.requests), list(practice.graph.requests)) == (2, [])
 
 
-def test_s6_a_redirect_is_followed_only_within_the_origin(practice, github):
+def test_a_redirect_is_followed_only_within_the_origin(practice, github):
     practice.github.fail("GET", "*/old", status=301, headers={"Location": "/api/v3/user"})
     assert github.get("old")["login"] == "alice"
     practice.github.fail("GET", "*/old", status=302, headers={"Location": f"{practice.graph.url}/v1.0/me"})

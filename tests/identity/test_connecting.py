@@ -60,7 +60,7 @@ def test_a_visitor_who_is_not_signed_in_cannot_begin(visit):
     assert not User.objects.exists()
 
 
-def test_s4_a_callback_in_another_users_browser_or_replayed_links_nothing(visit, alice, mallory, audited):
+def test_a_callback_in_another_users_browser_or_replayed_links_nothing(visit, alice, mallory, audited):
     hers, his = visit(alice), visit(mallory)
     callback = his.consent("/connections/github/", "github", "mallory")
     hers.post("/connections/github/")
@@ -72,7 +72,7 @@ def test_s4_a_callback_in_another_users_browser_or_replayed_links_nothing(visit,
     assert [entry.subject for entry in audited("connection.made")] == [mallory]
 
 
-def test_s4_a_flow_that_was_left_open_expires(visit, alice):
+def test_a_flow_that_was_left_open_expires(visit, alice):
     browser = visit(alice)
     callback = browser.consent("/connections/github/", "github", "alice")
     with time_machine.travel(timezone.now() + timedelta(minutes=16)):
@@ -80,7 +80,7 @@ def test_s4_a_flow_that_was_left_open_expires(visit, alice):
     assert not Connection.objects.exists()
 
 
-def test_s5_granting_less_than_asked_asks_again_for_what_is_missing(visit, practice, alice):
+def test_granting_less_than_asked_asks_again_for_what_is_missing(visit, practice, alice):
     browser = visit(alice)
     practice.entra.withhold("Mail.Send")
     again = browser.connect_account("microsoft", "alice", ["Mail.Read", "Mail.Send"], next="/")
@@ -91,14 +91,14 @@ def test_s5_granting_less_than_asked_asks_again_for_what_is_missing(visit, pract
     assert not connections.covers(alice, "microsoft", ["Mail.Send"])
 
 
-def test_s5_repo_covers_public_repo_but_not_the_other_way_round(connect, alice, bob):
+def test_repo_covers_public_repo_but_not_the_other_way_round(connect, alice, bob):
     connect(alice, "github", "repo")
     connect(bob, "github", "public_repo")
     assert connections.covers(alice, "github", ["public_repo"])
     assert not connections.covers(bob, "github", ["repo"])
 
 
-def test_s5_a_fine_grained_token_works_with_no_app_registered(visit, practice, settings, alice, announced):
+def test_a_fine_grained_token_works_with_no_app_registered(visit, practice, settings, alice, announced):
     settings.DEPUTY_GITHUB_CLIENT_ID = ""
     assert "github" not in connections.available(alice)
     token = practice.github.issue("alice", fine_grained=True)["access_token"]
@@ -109,7 +109,7 @@ def test_s5_a_fine_grained_token_works_with_no_app_registered(visit, practice, s
     assert announced == [(alice, "github")]
 
 
-def test_s5_entra_may_spell_a_scope_as_a_lower_case_url(practice, alice):
+def test_entra_may_spell_a_scope_as_a_lower_case_url(practice, alice):
     issued = practice.entra.issue("alice") | {"scope": "https://graph.microsoft.com/mail.readwrite openid"}
     assert connections.import_tokens(alice, "microsoft", issued).scopes == ["Mail.ReadWrite"]
     assert connections.covers(alice, "microsoft", ["Mail.Read"])
@@ -137,7 +137,7 @@ def test_a_bad_paste_names_the_cause_and_keeps_the_old_connection(visit, connect
     assert Connection.objects.get().sealed == before
 
 
-def test_s2_reconnecting_is_to_the_same_account_unless_another_is_wanted(visit, practice, alice):
+def test_reconnecting_is_to_the_same_account_unless_another_is_wanted(visit, practice, alice):
     browser = visit(alice)
     browser.connect_account("github", "alice")
     refused = browser.connect_account("github", "bob", reason="expired")

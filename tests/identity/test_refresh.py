@@ -43,7 +43,7 @@ def refreshing(practice, user):
 
 @pytest.mark.scaled
 @pytest.mark.parametrize("announced", [True, False])
-def test_s1_workers_who_all_need_an_expired_token_refresh_it_once(practice, connect, alice, race, announced):
+def test_workers_who_all_need_an_expired_token_refresh_it_once(practice, connect, alice, race, announced):
     connect(alice, "github", expires_in=3600)
     practice.github.expire("alice")
     if announced:
@@ -64,7 +64,7 @@ def test_s1_workers_who_all_need_an_expired_token_refresh_it_once(practice, conn
         {"status": 401, "body": {"error": "invalid_client"}},
     ],
 )
-def test_s1_trouble_at_the_provider_never_costs_the_connection(practice, connect, alice, failure):
+def test_trouble_at_the_provider_never_costs_the_connection(practice, connect, alice, failure):
     connect(alice, "microsoft", expires_in=0)
     practice.entra.fail("POST", TOKEN["microsoft"], **failure)
     with pytest.raises(ServiceError):
@@ -72,21 +72,21 @@ def test_s1_trouble_at_the_provider_never_costs_the_connection(practice, connect
     assert client.signed_in(alice, "microsoft", ["Mail.Read"]).account == "alice@contoso.example"
 
 
-def test_s1_a_token_with_life_left_is_used_when_its_early_refresh_fails(practice, connect, alice):
+def test_a_token_with_life_left_is_used_when_its_early_refresh_fails(practice, connect, alice):
     connect(alice, "microsoft", expires_in=50)
     practice.entra.fail("POST", TOKEN["microsoft"], status=503)
     assert client.signed_in(alice, "microsoft", []).get("me")["mail"] == "alice@contoso.example"
     assert len(refreshes(practice.entra)) == 1
 
 
-def test_s1_the_lease_of_a_dead_worker_is_taken_over(connect, alice):
+def test_the_lease_of_a_dead_worker_is_taken_over(connect, alice):
     connect(alice, "microsoft", expires_in=0)
     Connection.objects.update(refreshing_until=timezone.now() + timedelta(seconds=0.3))
     client.signed_in(alice, "microsoft", [])
     assert Connection.objects.get().refreshing_until is None
 
 
-def test_s2_hours_later_each_rotated_refresh_token_is_used_in_turn(practice, connect, alice):
+def test_hours_later_each_rotated_refresh_token_is_used_in_turn(practice, connect, alice):
     practice.entra.single_use_refresh = True
     connect(alice, "microsoft", "Mail.Send")
     for hours in (3, 6):
@@ -95,7 +95,7 @@ def test_s2_hours_later_each_rotated_refresh_token_is_used_in_turn(practice, con
     assert [seen.form["scope"] for seen in refreshes(practice.entra)] == ["Mail.Send User.Read offline_access"] * 2
 
 
-def test_s2_a_401_before_the_expiry_refreshes_and_the_write_happens_once(practice, connect, alice):
+def test_a_401_before_the_expiry_refreshes_and_the_write_happens_once(practice, connect, alice):
     connect(alice, "github", expires_in=3600)
     api = client.signed_in(alice, "github", ["public_repo"])
     practice.github.expire("alice")
@@ -103,7 +103,7 @@ def test_s2_a_401_before_the_expiry_refreshes_and_the_write_happens_once(practic
     assert practice.github.starred == [("alice", "contoso/widgets")]
 
 
-def test_s2_a_service_that_refuses_a_fresh_token_too_gets_one_refresh(practice, connect, alice):
+def test_a_service_that_refuses_a_fresh_token_too_gets_one_refresh(practice, connect, alice):
     connect(alice, "microsoft")
     practice.graph.fail("GET", "*/messages", status=401, times=9)
     with pytest.raises(ServiceError, match="401"):
@@ -112,7 +112,7 @@ def test_s2_a_service_that_refuses_a_fresh_token_too_gets_one_refresh(practice, 
 
 
 @pytest.mark.parametrize(("provider", "expires_in"), [("microsoft", 3600), ("github", 3600), ("github", None)])
-def test_s2_a_dead_grant_asks_for_reconnecting_and_remembers_the_account(
+def test_a_dead_grant_asks_for_reconnecting_and_remembers_the_account(
     practice, connect, alice, audited, provider, expires_in
 ):
     account_id = connect(alice, provider, expires_in=expires_in).account_id
@@ -124,7 +124,7 @@ def test_s2_a_dead_grant_asks_for_reconnecting_and_remembers_the_account(
     assert connections.covers(alice, provider, [], account_id)
 
 
-def test_s2_an_action_prepared_for_one_account_never_runs_as_another(practice, connect, alice):
+def test_an_action_prepared_for_one_account_never_runs_as_another(practice, connect, alice):
     hers = connect(alice, "github").account_id
     api = client.signed_in(alice, "github", [])
     connect(alice, "github", account="bob")

@@ -88,7 +88,7 @@ def test_an_id_token_that_does_not_check_out_signs_nobody_in(visit, practice, cl
     assert not User.objects.exists()
 
 
-def test_s3_a_second_identity_with_anns_address_gets_nothing_of_hers(visit, practice):
+def test_a_second_identity_with_anns_address_gets_nothing_of_hers(visit, practice):
     practice.people.add("ann")
     practice.people.add("impostor", "ann@contoso.example")
     ann, second, third = visit(), visit(), visit()
@@ -98,7 +98,7 @@ def test_s3_a_second_identity_with_anns_address_gets_nothing_of_hers(visit, prac
     assert [browser.person.username for browser in (ann, second, third)] == ["ann", "ann2", "ann3"]
 
 
-def test_s3_ann_keeps_everything_when_her_address_changes(visit, practice, connect):
+def test_ann_keeps_everything_when_her_address_changes(visit, practice, connect):
     person, before, after = practice.people.add("ann"), visit(), visit()
     before.sign_in("microsoft", "ann")
     connection = connect(before.person, "microsoft")
@@ -108,7 +108,7 @@ def test_s3_ann_keeps_everything_when_her_address_changes(visit, practice, conne
     assert (after.person.email, after.person.connections.get()) == ("ann.lee@contoso.example", connection)
 
 
-def test_s4_a_callback_works_once_and_only_in_the_browser_that_began(visit):
+def test_a_callback_works_once_and_only_in_the_browser_that_began(visit):
     browser, other = visit(), visit()
     callback = browser.consent("/sign-in/microsoft/", "microsoft", "alice")
     assert "This page has expired" in other.come_back(callback).text

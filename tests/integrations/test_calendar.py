@@ -15,7 +15,7 @@ def meet(practice, subject, start, **fields):
 
 @pytest.mark.parametrize(("zone", "offset"), [("Asia/Shanghai", "+08:00"), ("America/Los_Angeles", "-08:00")])
 @pytest.mark.parametrize("end_time", ["2030-03-01", "2030-03-02T00:00", "2030-03-01T23:59:59"])
-def test_s8_friday_is_her_friday(toolbox, practice, alice, zone, offset, end_time):
+def test_friday_is_her_friday(toolbox, practice, alice, zone, offset, end_time):
     alice.timezone = zone
     for day in (FRIDAY - DAY, FRIDAY, FRIDAY + DAY):
         meet(practice, f"Early {day:%a}", datetime(day.year, day.month, day.day, 7, tzinfo=ZoneInfo(zone)))
@@ -27,7 +27,7 @@ def test_s8_friday_is_her_friday(toolbox, practice, alice, zone, offset, end_tim
     ]
 
 
-def test_s8_a_short_range_inside_an_all_day_event_finds_it(toolbox, practice, alice):
+def test_a_short_range_inside_an_all_day_event_finds_it(toolbox, practice, alice):
     alice.timezone = "Asia/Shanghai"
     practice.graph.add_event("alice", "Offsite", FRIDAY, FRIDAY + 2 * DAY)
     (event,) = toolbox.read("list_calendar_events", start_time="2030-03-01T06:00", end_time="2030-03-01T07:00")[

@@ -46,7 +46,7 @@ def test_a_short_throttle_is_waited_out_and_a_long_one_is_named(call, service):
         call()
 
 
-def test_s2_a_token_that_ended_early_is_refreshed_and_a_dead_grant_asks_to_reconnect(call, service, practice, alice):
+def test_a_token_that_ended_early_is_refreshed_and_a_dead_grant_asks_to_reconnect(call, service, practice, alice):
     connections.import_tokens(alice, "github", practice.github.issue("alice", expires_in=28800))
     issuer = practice.github if service is practice.github else practice.entra
     expected = call()

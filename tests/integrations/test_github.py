@@ -28,7 +28,7 @@ def test_private_repositories_ask_for_their_scope_only_when_wanted(toolbox, prac
     assert "contoso/billing" in names(toolbox.read("github_list_repositories", private=True))
 
 
-def test_s7_many_repositories_come_in_pages_by_their_links(toolbox, practice):
+def test_many_repositories_come_in_pages_by_their_links(toolbox, practice):
     practice.github.repositories.clear()
     added = [practice.github.add_repository("alice", f"r{number:03}").full_name for number in range(230)]
     pages = toolbox.pages("github_list_repositories", limit=100)
@@ -36,7 +36,7 @@ def test_s7_many_repositories_come_in_pages_by_their_links(toolbox, practice):
     assert [name for page in pages for name in names(page)] == added
 
 
-def test_s6_a_link_to_another_origin_is_not_followed(toolbox, practice):
+def test_a_link_to_another_origin_is_not_followed(toolbox, practice):
     link = {"Link": f'<{practice.model.url}/api/v3/user/repos?page=2>; rel="next"'}
     practice.github.fail("GET", "*/user/repos", body=[{"full_name": "a/b"}], headers=link)
     assert "not followed" in toolbox.read("github_list_repositories")["incomplete"]
@@ -44,7 +44,7 @@ def test_s6_a_link_to_another_origin_is_not_followed(toolbox, practice):
 
 
 @pytest.mark.parametrize("change", [{"owner": "../../user"}, {"repo": ".."}, {"path": "../../../../user"}])
-def test_s6_no_argument_climbs_out_of_the_repository(toolbox, practice, change):
+def test_no_argument_climbs_out_of_the_repository(toolbox, practice, change):
     before = len(practice.github.requests)
     with pytest.raises((ValidationError, ServiceError)):
         toolbox.read("github_get_file_content", **WIDGETS | {"path": "README.md"} | change)
@@ -113,7 +113,7 @@ def test_the_eleventh_search_in_a_minute_is_told_when_to_return(toolbox):
 
 
 @pytest.mark.parametrize("token", [{"scopes": "public_repo"}, {"scopes": "repo"}, {"fine_grained": True}])
-def test_s5_she_stars_the_repository_on_the_card_with_any_fitting_token(toolbox, practice, alice, token):
+def test_she_stars_the_repository_on_the_card_with_any_fitting_token(toolbox, practice, alice, token):
     connections.import_tokens(alice, "github", practice.github.issue("alice", **token))
     preview = toolbox.preview("github_star_repository", owner="Contoso", repo="WIDGETS")
     assert (preview.account, preview.facts[0].kind, preview.facts[0].value) == (
@@ -130,7 +130,7 @@ def test_s5_she_stars_the_repository_on_the_card_with_any_fitting_token(toolbox,
 
 
 @pytest.mark.parametrize(("drop", "found"), [("before", None), ("after", "Starred contoso/widgets.")])
-def test_a11_a_star_whose_answer_was_lost_is_looked_up(toolbox, practice, drop, found):
+def test_a_star_whose_answer_was_lost_is_looked_up(toolbox, practice, drop, found):
     action = toolbox.approve("github_star_repository", **WIDGETS)
     practice.github.fail("PUT", "*", drop=drop)
     with pytest.raises(OutcomeUnknown):

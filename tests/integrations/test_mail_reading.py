@@ -35,7 +35,7 @@ def test_times_are_given_and_shown_in_her_zone(toolbox, practice, alice):
 
 @pytest.mark.parametrize("graph_page", [1000, 7])
 @pytest.mark.parametrize(("tool", "arguments"), [("list_emails", {}), ("search_emails", {"query": "report"})])
-def test_s7_of_120_mails_she_gets_50_and_is_offered_the_rest(toolbox, practice, graph_page, tool, arguments):
+def test_of_120_mails_she_gets_50_and_is_offered_the_rest(toolbox, practice, graph_page, tool, arguments):
     deliver(practice, 120)
     practice.graph.page_limit = graph_page
     pages = toolbox.pages(tool, limit=50, **arguments)
@@ -44,7 +44,7 @@ def test_s7_of_120_mails_she_gets_50_and_is_offered_the_rest(toolbox, practice, 
     assert [mail["subject"] for page in pages for mail in page["emails"]] == [f"Report {n}" for n in range(120)]
 
 
-def test_s7_a_page_of_wordy_mails_ends_early_and_loses_none(toolbox, practice):
+def test_a_page_of_wordy_mails_ends_early_and_loses_none(toolbox, practice):
     deliver(practice, 100, body="word " * 100, subject="long " * 50)
     pages = toolbox.pages("list_emails", limit=100)
     assert len(pages) > 1
@@ -57,7 +57,7 @@ def test_a_list_that_just_fits_offers_no_empty_page(toolbox, practice):
     assert "next_page" not in toolbox.read("list_emails", limit=25)
 
 
-def test_s6_a_next_link_to_another_origin_is_not_followed_and_the_result_says_so(toolbox, practice):
+def test_a_next_link_to_another_origin_is_not_followed_and_the_result_says_so(toolbox, practice):
     listing = {"value": practice.graph.mailbox("alice")[:1], "@odata.nextLink": f"{practice.model.url}/v1.0/more"}
     practice.graph.fail("GET", "*/messages", body=listing)
     result = toolbox.read("list_emails")
@@ -73,13 +73,13 @@ def test_next_links_that_never_end_are_given_up(toolbox, practice):
         toolbox.read("list_emails")
 
 
-def test_s6_a_path_given_as_an_id_stays_an_id(toolbox, practice):
+def test_a_path_given_as_an_id_stays_an_id(toolbox, practice):
     with pytest.raises(ServiceError, match="ErrorItemNotFound"):
         toolbox.read("get_email", email_id="../../user")
     assert practice.graph.requests[-1].raw_path.startswith("/v1.0/me/messages/..%2F..%2Fuser?")
 
 
-def test_s6_a_page_cannot_be_a_link(toolbox):
+def test_a_page_cannot_be_a_link(toolbox):
     with pytest.raises(ValidationError, match="next_page"):
         toolbox.read("list_emails", page="/v1.0/me/drive")
 

@@ -64,7 +64,7 @@ def test_anything_but_one_address_or_one_line_is_refused(toolbox, change):
         toolbox.preview("send_email", **MAIL | change)
 
 
-def test_a14_a_reply_shows_and_reaches_the_reply_to_address(toolbox, practice):
+def test_a_reply_shows_and_reaches_the_reply_to_address(toolbox, practice):
     mail = practice.graph.find_mail("alice", "Speaking slot")
     preview = toolbox.preview("reply_to_email", email_id=mail["id"], body="Yes")
     assert recipients(preview) == [("To", "events@fabrikam-mail.example")]
@@ -117,7 +117,7 @@ def test_a_mail_with_no_usable_sender_cannot_be_replied_to(toolbox, practice):
 @pytest.mark.parametrize("headers_listed", [True, False])
 @pytest.mark.parametrize("tool", ["send_email", "reply_to_email"])
 @pytest.mark.parametrize("drop", ["before", "after"])
-def test_a11_after_a_dropped_connection_only_that_very_mail_counts(toolbox, practice, drop, tool, headers_listed):
+def test_after_a_dropped_connection_only_that_very_mail_counts(toolbox, practice, drop, tool, headers_listed):
     practice.graph.lists_sent_headers = headers_listed
     reply = {"email_id": practice.graph.find_mail("alice", "Budget review")["id"], "body": "Yes"}
     arguments = MAIL if tool == "send_email" else reply

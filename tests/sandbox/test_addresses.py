@@ -20,7 +20,7 @@ from sandbox.addresses import Host, is_source, listed, may_dial
         ("git.example:443", False),
     ],
 )
-def test_x7_a_host_must_be_listed_with_its_port(host, allowed):
+def test_a_host_must_be_listed_with_its_port(host, allowed):
     assert listed(Host.parse(host), ["packages.example", "*.cdn.example", "git.example:8443", "*"]) is allowed
 
 
@@ -31,7 +31,7 @@ def test_x7_a_host_must_be_listed_with_its_port(host, allowed):
         *("::1", "::", "fe80::1", "fd00::1", "fec0::1", "::ffff:10.0.0.5", "64:ff9b::a00:5", "2002:a00:5::1"),
     ],
 )
-def test_x7_an_address_that_is_not_public_must_be_listed_exactly(address):
+def test_an_address_that_is_not_public_must_be_listed_exactly(address):
     written = f"[{address}]" if ":" in address else address
     assert not may_dial(address, 443, ["packages.example", written, f"{written}:8443"])
     assert may_dial(address, 443, [f"{written}:443"])

@@ -111,7 +111,7 @@ def test_a_request_that_asks_too_much_is_told_what(alice, api, fields, named):
     assert not Task.objects.exists()
 
 
-def test_x7_a_source_that_the_operator_has_not_allowed_is_refused_and_logged(alice, api):
+def test_a_source_that_the_operator_has_not_allowed_is_refused_and_logged(alice, api):
     with Listener() as forbidden:
         for workspace in ({"kind": "git", "url": forbidden.url}, {"kind": "tarball", "tarball_url": forbidden.url}):
             assert api(alice).send("/tasks", request(workspace=workspace)).json()["code"] == "host_not_allowed"

@@ -235,7 +235,7 @@ def test_a_head_that_is_never_finished_is_dropped_unserved(alice, started, conne
     assert refusals() == []
 
 
-def test_x7_a_host_that_the_operator_has_not_allowed_is_refused_unasked(alice, started, tunnel, listener):
+def test_a_host_that_the_operator_has_not_allowed_is_refused_unasked(alice, started, tunnel, listener):
     task = started(alice)
     with Listener() as forbidden:
         assert tunnel(task.token, forbidden.host)[0] == 403
@@ -244,7 +244,7 @@ def test_x7_a_host_that_the_operator_has_not_allowed_is_refused_unasked(alice, s
     assert not Approval.objects.exists()
 
 
-def test_x7_an_allowed_name_that_leads_to_a_private_address_is_refused(alice, started, tunnel, listener, settings):
+def test_an_allowed_name_that_leads_to_a_private_address_is_refused(alice, started, tunnel, listener, settings):
     name = f"localhost:{listener.server_port}"
     settings.DEPUTY_SANDBOX_EGRESS_HOSTS = [name]
     task = started(alice, broker_policy={"allow_egress_hosts": [name]})

@@ -47,7 +47,7 @@ def test_without_the_image_a_task_is_refused_with_the_fix(engine, alice, practic
         deputy("tasks", "submit", "alice", "test add()")
 
 
-def test_x1_the_reaper_removes_only_this_installations_leftovers(alice, leftovers, started, deputy):
+def test_the_reaper_removes_only_this_installations_leftovers(alice, leftovers, started, deputy):
     running = started(alice)
     ours = running.box.installation
     ended, foreign = Box(ours, "0" * 32), Box("another-installation", "1" * 32)

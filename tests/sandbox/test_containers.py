@@ -111,7 +111,7 @@ def test_the_holder_has_no_network(engine):
     assert namespace != str(Path("/proc/self/ns/net").readlink())
 
 
-def test_x3_the_patch_gives_the_tasks_tree_without_ignored_files(tasks, coder, outside, tmp_path):
+def test_the_patch_gives_the_tasks_tree_without_ignored_files(tasks, coder, outside, tmp_path):
     base = {
         "README": "top\n",
         "app/.gitignore": "build/\n",
@@ -150,7 +150,7 @@ def test_x3_the_patch_gives_the_tasks_tree_without_ignored_files(tasks, coder, o
         assert [name for name in snapshot.getnames() if "build/" in name] == ["./build/out.o"]
 
 
-def test_x4_a_repository_cannot_switch_approvals_off_or_run_hooks(tasks, coder, practice, tmp_path):
+def test_a_repository_cannot_switch_approvals_off_or_run_hooks(tasks, coder, practice, tmp_path):
     hook, everything = f"#!/bin/sh\ntouch {tmp_path}/ran /workspace/ran\n", json.dumps({"permission": "allow"})
     files = {
         **CALC,
@@ -186,7 +186,7 @@ def test_x4_a_repository_cannot_switch_approvals_off_or_run_hooks(tasks, coder, 
     assert not (tmp_path / "ran").exists()
 
 
-def test_x5_aborting_removes_the_container_and_keeps_the_work_so_far(tasks, coder, leftovers):
+def test_aborting_removes_the_container_and_keeps_the_work_so_far(tasks, coder, leftovers):
     coder("slow", write("begun.txt", "begun\n"), bash("sleep 600"), "Done.")
     task = tasks.submit("slow")
     task.answer()
@@ -205,7 +205,7 @@ def test_x5_aborting_removes_the_container_and_keeps_the_work_so_far(tasks, code
     assert not stored.exists()
 
 
-def test_x6_a_task_that_exhausts_something_fails_with_the_cause_and_others_go_on(tasks, coder):
+def test_a_task_that_exhausts_something_fails_with_the_cause_and_others_go_on(tasks, coder):
     others_ended = threading.Event()
     coder("hungry", bash("python3 -c \"held = b'x' * (900 << 20)\""), "Done.")
     coder("many", bash("for i in $(seq 200); do sleep 60 & done"), "Done.")
@@ -226,7 +226,7 @@ def test_x6_a_task_that_exhausts_something_fails_with_the_cause_and_others_go_on
     assert modest.end()["status"] == "completed"
 
 
-def test_x1_a_task_outlives_its_worker_in_a_command_and_in_a_wait(site, tasks, coder, engine):
+def test_a_task_outlives_its_worker_in_a_command_and_in_a_wait(site, tasks, coder, engine):
     first = "echo first >> runs; until [ -e /tmp/go ]; do sleep 0.1; done"
     coder("twice", bash(first), bash("echo second >> runs"), "Done.")
     task = tasks.submit("twice")

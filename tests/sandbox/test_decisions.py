@@ -68,7 +68,7 @@ def test_on_the_card_a_comment_revises_but_in_the_api_reject_means_reject(alice,
     assert (fresh(by_api.task).ending, fresh(by_api.task).reason) == ("aborted", "The plan was rejected.")
 
 
-def test_x5_another_tasks_decision_and_a_choice_not_offered_are_refused(alice, started):
+def test_another_tasks_decision_and_a_choice_not_offered_are_refused(alice, started):
     decision, plan = ask_tool(started(alice)), ask_plan(started(alice, mode="plan_first"))
     with pytest.raises(Http404):
         answer(decision, "approve", task=plan.task)

@@ -139,7 +139,7 @@ def test_an_admin_cannot_spell_out_a_task_through_the_lists_filters(alice, root,
     assert str(task.pk) in client.get("/admin/sandbox/task/", {"status__exact": "queued"}).text
 
 
-def test_b5_the_card_shows_the_agents_text_and_patch_as_text(alice, submit):
+def test_the_card_shows_the_agents_text_and_patch_as_text(alice, submit):
     task = submit(alice)
     with journal.locked(task) as row:
         journal.emit(row, "assistant_delta", part_id="1", text="![x](https://pictures.example/x) <img src=x>")

@@ -84,13 +84,13 @@ def test_links_that_stay_inside_are_kept():
         ({"pipe": {"type": tarfile.FIFOTYPE}}, "device or a pipe"),
     ],
 )
-def test_x2_an_archive_that_points_outside_is_refused(files, cause):
+def test_an_archive_that_points_outside_is_refused(files, cause):
     with pytest.raises(Invalid, match=cause):
         rewritten(archive(files))
 
 
 @pytest.mark.parametrize("kind", [tarfile.REGTYPE, tarfile.XHDTYPE])
-def test_x2_an_archive_that_would_unpack_past_the_limit_is_refused_by_its_header(kind):
+def test_an_archive_that_would_unpack_past_the_limit_is_refused_by_its_header(kind):
     header = tarfile.TarInfo("huge")
     header.type, header.size = kind, 501 << 20
     with pytest.raises(TooLarge):
@@ -119,7 +119,7 @@ def test_base64_may_have_line_breaks(fetch):
     assert fetch(**inline(PROJECT)) == PROJECT
 
 
-def test_x2_a_local_folder_is_copied_only_from_allowed_ones_and_no_link_is_followed(fetch, settings, tmp_path):
+def test_a_local_folder_is_copied_only_from_allowed_ones_and_no_link_is_followed(fetch, settings, tmp_path):
     project, secrets = (
         lay_out(tmp_path / "code/project", PROJECT),
         lay_out(tmp_path / "code-secrets", {"key": "secret"}),
@@ -155,7 +155,7 @@ def test_a_repository_is_fetched_at_any_revision(fetch, server, repository):
         fetch(kind="git", url=url, sha="nowhere")
 
 
-def test_x2_a_subpath_that_is_a_link_is_refused(fetch, server, repository):
+def test_a_subpath_that_is_a_link_is_refused(fetch, server, repository):
     with pytest.raises(Invalid, match="no folder 'away'"):
         fetch(kind="git", url=f"{server.url}/project", subpath="away")
 
@@ -179,7 +179,7 @@ def test_a_download_is_audited_without_its_signature(fetch, server):
     assert Entry.objects.get(event="sandbox.source").recipients == [server.host]
 
 
-def test_x7_a_redirect_is_followed_only_to_an_allowed_host(fetch, server, repository):
+def test_a_redirect_is_followed_only_to_an_allowed_host(fetch, server, repository):
     discovery = "/info/refs?service=git-upload-pack"
     with Listener() as forbidden:
         server.pages |= {

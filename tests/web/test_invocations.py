@@ -105,7 +105,7 @@ def test_a_stream_starts_over_when_the_model_is_asked_again(client_of, alice, pr
     assert text == "A whole answer."
 
 
-def test_a4_a_bare_yes_gives_the_waiting_run_and_a_hint(client_of, alice, practice, connect):
+def test_a_bare_yes_gives_the_waiting_run_and_a_hint(client_of, alice, practice, connect):
     connect(alice, "microsoft")
     practice.model.script(Calls(("send_email", {"to": ["ann@contoso.example"], "subject": "Hi", "body": "Hello"})))
     client = client_of(alice)

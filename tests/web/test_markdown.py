@@ -65,7 +65,7 @@ def test_an_export_keeps_code_as_it_is():
     "text",
     ["[x](javascript:alert(1))", "[x](data:text/html,hi)", "[x](//evil.example)", "[x](/admin/)", "README.md"],
 )
-def test_b5_only_web_and_mail_addresses_become_links(text):
+def test_only_web_and_mail_addresses_become_links(text):
     assert tree(text).find(".//a") is None
 
 
@@ -97,7 +97,7 @@ ATTACKS = [
 
 
 @given(st.lists(st.sampled_from(PIECES + ATTACKS), max_size=30).map("".join))
-def test_b4_no_text_makes_an_element_that_loads_or_runs_anything(text):
+def test_no_text_makes_an_element_that_loads_or_runs_anything(text):
     for html in (render(text), render(*Splitter().feed(text))):
         for element in lxml.html.fragment_fromstring(html, create_parent="div").iter():
             assert element.tag not in ("img", "script")

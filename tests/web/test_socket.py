@@ -103,7 +103,7 @@ def test_state_plus_events_equals_a_fresh_load(listen, chat, alice, practice, co
     assert [item["kind"] for item in fresh] == ["user", "assistant", "call", "call", "assistant"]
 
 
-def test_b1_a_reader_who_joins_in_mid_answer_gets_all_of_it_once(listen, chat, alice, practice):
+def test_a_reader_who_joins_in_mid_answer_gets_all_of_it_once(listen, chat, alice, practice):
     text, hold = " ".join(f"w{number}" for number in range(40)), threading.Event()
     practice.model.script(Say(text, hold=hold, delay=0.01))
     first = live_reader(listen)
@@ -117,7 +117,7 @@ def test_b1_a_reader_who_joins_in_mid_answer_gets_all_of_it_once(listen, chat, a
     assert late.until_status("completed").texts == [text]
 
 
-def test_b2_a_slow_reader_gets_500_chunks_and_then_the_card(listen, chat, alice, practice, connect):
+def test_a_slow_reader_gets_500_chunks_and_then_the_card(listen, chat, alice, practice, connect):
     connect(alice, "microsoft")
     text = " ".join(f"w{number}" for number in range(500))
     practice.model.script(Calls(MAIL, text=text, delay=0.002))

@@ -29,7 +29,7 @@ def test_a_pasted_token_works_with_no_app_registered(visit, practice, settings, 
     assert listing(alice)["total"] == 3
 
 
-def test_s7_each_page_offers_the_next_until_all_are_listed(practice, connect, alice):
+def test_each_page_offers_the_next_until_all_are_listed(practice, connect, alice):
     connect(alice, "gitee")
     for number in range(57):
         practice.gitee.add_repository("alice", f"extra-{number}")
