@@ -5,7 +5,7 @@ from django.db import InterfaceError, OperationalError
 from django.utils import translation
 
 from approvals.base.phrases import phrase as _
-from assistant.agent import calling, ending, speaking
+from assistant.agent import ending, model_step, tool_step
 from assistant.agent.lease import Lease, LeaseLost, Stopping, take
 from assistant.agent.model.errors import ModelError
 from assistant.chat import runs
@@ -52,11 +52,11 @@ def _drive(lease: Lease) -> None:
         if not calls and lease.run.direct:
             with lease.writing() as transcript:
                 return ending.complete(transcript, lease.run)
-        if not calls and not (calls := speaking.speak(lease)):
+        if not calls and not (calls := model_step.speak(lease)):
             return
         # A call found running was a read that a dead worker left: actions are never performed from here.
         if startable := [call for call in calls if call.status != CallStatus.WAITING]:
-            calling.call_all(lease, startable)
+            tool_step.call_all(lease, startable)
         with lease.writing():
             if runs.is_held_up(lease.run):
                 return runs.park(lease.run)

@@ -13,7 +13,7 @@ from approvals.audit import actions as audit
 from approvals.base.errors import Problem
 from approvals.base.phrases import phrase
 from approvals.base.text import storable
-from assistant.agent import asking, catalog, contexts, outcomes, speaking
+from assistant.agent import asking, catalog, contexts, model_step, outcomes
 from assistant.agent.lease import Lease, LeaseLost
 from assistant.chat import calls
 from assistant.chat.models import CallStatus, ToolCall, Wait
@@ -35,7 +35,7 @@ def call_all(lease: Lease, batch: list[ToolCall]) -> None:
             lease.watch(future)
         while not all(future.done() for future in futures):
             if lease.seconds_left <= 0:
-                raise speaking.out_of_time()
+                raise model_step.out_of_time()
             lease.pause(lease.seconds_left)
         for future in futures:
             future.result()
