@@ -105,6 +105,7 @@ class GuardedTool(Tool[A]):
     # After an unknown outcome: the result if the provider shows that it happened, else None.
     reconcile: Callable[[Context, A], str | Started | None] | None = None
     decider: str = "requester"  # Who decides when no rule matches: "requester" or "admins".
+    kind: str = ""  # Shared by tools with the same effect, such as "sends_mail", so that one rule names them all.
 
 
 @dataclass(frozen=True, kw_only=True)

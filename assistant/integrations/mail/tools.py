@@ -38,6 +38,7 @@ TOOLS: list[Tool] = [
         preview=sending.preview_send,
         perform=sending.send,
         reconcile=sending.reconcile,
+        kind="sends_mail",
     ),
     GuardedTool(
         name="reply_to_email",
@@ -49,5 +50,6 @@ TOOLS: list[Tool] = [
         preview=sending.preview_reply,
         perform=sending.reply,
         reconcile=sending.reconcile,
+        kind="sends_mail",
     ),
 ]
