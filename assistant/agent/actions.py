@@ -4,14 +4,13 @@ from contextlib import suppress
 from uuid import UUID
 
 from django.db import IntegrityError
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import Http404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.audit import actions as audit
 from approvals.base.errors import Conflict
-from approvals.base.prepared import prepared
 from approvals.base.text import storable
 from assistant.agent import admission, releasing
 from assistant.chat import actions as conversations
@@ -64,13 +63,10 @@ def _start(conversation: Conversation, text: str, client_message_id: str) -> Run
 
 
 def _earlier(user: User, client_message_id: str) -> Run | None:
-    return _run_for(user.pk, client_message_id).first() if client_message_id else None
-
-
-@prepared
-def _run_for(user_id: int, client_message_id: str) -> QuerySet[Run]:
+    if not client_message_id:
+        return None
     # The exclusion says nothing new, but lets the database use the partial index.
-    return Run.objects.filter(~Q(client_message_id=""), user=user_id, client_message_id=client_message_id)
+    return Run.objects.filter(~Q(client_message_id=""), user=user, client_message_id=client_message_id).first()
 
 
 def _make_way(transcript: Transcript, text: str) -> None:

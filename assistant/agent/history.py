@@ -9,7 +9,6 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from approvals.base.prepared import prepared
 from assistant.agent import prompts
 from assistant.chat.calls import cut_result
 from assistant.chat.models import Item, Kind, Run, State, ToolCall
@@ -23,7 +22,7 @@ SUBMITTED = "Submitted, not finished. Do not call it again: its outcome will com
 
 def turns_of(run: Run) -> tuple[list[list[Message]], bool]:
     """Each run's messages, oldest first, and whether there are older ones still."""
-    newest = list(_newest(Item.objects.filter(run=run))) if run.root_id else _newest_of(run.conversation_id)
+    newest = list(_newest(Item.objects.filter(run=run))) if run.root_id else list(_newest_of(run.conversation_id))
     calls: dict[int, list[ToolCall]] = defaultdict(list)
     if answers := [item.pk for item in newest if item.kind != Kind.USER]:
         for call in ToolCall.objects.filter(message__in=answers).defer("sources", "download").order_by("item_id"):
@@ -36,7 +35,6 @@ def turns_of(run: Run) -> tuple[list[list[Message]], bool]:
     return (turns[1:] if more and len(turns) > 1 else turns), more
 
 
-@prepared
 def _newest_of(conversation_id: UUID) -> QuerySet[Item]:
     return _newest(Item.objects.filter(conversation_id=conversation_id, run__isnull=False, run__root=None))
 

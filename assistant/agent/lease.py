@@ -14,10 +14,9 @@ import structlog
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q
 from django.utils import timezone
 
-from approvals.base.prepared import Change, prepared, prepared_update
 from approvals.base.queue import stopping
 from assistant.agent import drafts
 from assistant.chat.models import Conversation, Run, RunStatus
@@ -103,7 +102,7 @@ def take(run_id: str) -> Iterator[Lease | None]:
     """The lease on a queued or abandoned run, or None if there is none to take."""
     token = uuid.uuid4()
     taken = _take(uuid.UUID(run_id), token, timezone.now(), _expiry())
-    run = _run(uuid.UUID(run_id)).first() if taken else None
+    run = Run.objects.select_related("user", "root", "conversation").filter(pk=run_id).first() if taken else None
     if run is None or run.lease != token:
         yield None
         return
@@ -116,25 +115,18 @@ def take(run_id: str) -> Iterator[Lease | None]:
         _held.discard(lease)
 
 
-@prepared_update
-def _take(pk: uuid.UUID, token: uuid.UUID, now: datetime, expiry: datetime) -> Change:
+def _take(pk: uuid.UUID, token: uuid.UUID, now: datetime, expiry: datetime) -> int:
     # The WHERE clause is the lock: of two deliveries of one task, one changes the row.
     free = Q(status=RunStatus.QUEUED) | Q(status=RunStatus.RUNNING, due_at__lt=now)
-    return Run.objects.filter(free, pk=pk), {"status": RunStatus.RUNNING, "lease": token, "due_at": expiry}
+    return Run.objects.filter(free, pk=pk).update(status=RunStatus.RUNNING, lease=token, due_at=expiry)
 
 
-@prepared_update
 def _add(
     pk: uuid.UUID, token: uuid.UUID, expiry: datetime, seconds: float, steps: int, prompt: int, completion: int
-) -> Change:
+) -> int:
     amounts = {"work_seconds": seconds, "steps": steps, "prompt_tokens": prompt, "completion_tokens": completion}
     sums = {name: F(name) + amount for name, amount in amounts.items()}
-    return Run.objects.filter(pk=pk, lease=token), {"due_at": expiry, **sums}
-
-
-@prepared
-def _run(pk: uuid.UUID) -> QuerySet[Run]:
-    return Run.objects.select_related("user", "root", "conversation").filter(pk=pk)
+    return Run.objects.filter(pk=pk, lease=token).update(due_at=expiry, **sums)
 
 
 def _expiry() -> datetime:

@@ -6,7 +6,6 @@ from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404
 
-from approvals.base.prepared import prepared
 from approvals.base.text import storable
 from assistant.chat.models import Conversation, Item, Kind, Run, State
 from assistant.identity.models import User
@@ -14,14 +13,9 @@ from assistant.identity.models import User
 
 def access_conversation(user: User, conversation_id: UUID | str) -> Conversation:
     try:
-        return _conversation(user.pk, UUID(str(conversation_id)))[0]
-    except (IndexError, ValueError):
+        return Conversation.objects.get(user=user, pk=UUID(str(conversation_id)))
+    except (Conversation.DoesNotExist, ValueError):
         raise Http404("There is no such conversation.") from None
-
-
-@prepared
-def _conversation(user_id: int, pk: UUID) -> QuerySet[Conversation]:
-    return Conversation.objects.filter(user=user_id, pk=pk)
 
 
 def access_run(user: User, run_id: UUID | str) -> Run:

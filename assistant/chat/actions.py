@@ -1,9 +1,6 @@
-from uuid import UUID
-
 from django.utils.translation import gettext as _
 
 from approvals.base.errors import Invalid
-from approvals.base.prepared import Change, prepared_update
 from approvals.base.text import storable
 from assistant.chat import live
 from assistant.chat.models import Conversation
@@ -20,12 +17,7 @@ def take_up(conversation: Conversation, message: str) -> None:
     """A message brings its conversation back from the archive, and names one that has no title."""
     if conversation.archived or not conversation.title:
         conversation.title, conversation.archived = conversation.title or title_from(message), False
-        _take_up(conversation.pk, conversation.title)
-
-
-@prepared_update
-def _take_up(pk: UUID, title: str) -> Change:
-    return Conversation.objects.filter(pk=pk), {"title": title, "archived": False}
+        Conversation.objects.filter(pk=conversation.pk).update(title=conversation.title, archived=False)
 
 
 def update_conversation(

@@ -9,7 +9,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals.base.prepared import prepared
 from assistant.chat import signals
 from assistant.chat.models import CallStatus, Item, Kind, Run, RunStatus, State
 from assistant.chat.transcript import Transcript
@@ -62,12 +61,7 @@ def close_streams(transcript: Transcript, run: Run, state: State) -> None:
 
 
 def active_root(transcript: Transcript) -> Run | None:
-    return _active_roots(transcript.id).first()
-
-
-@prepared
-def _active_roots(conversation_id: UUID) -> QuerySet[Run]:
-    return Run.objects.filter(conversation_id=conversation_id, root=None, ended_at=None)
+    return Run.objects.filter(conversation_id=transcript.id, root=None, ended_at=None).first()
 
 
 def follow_up(transcript: Transcript, user_id: int) -> None:
@@ -77,11 +71,10 @@ def follow_up(transcript: Transcript, user_id: int) -> None:
 
 
 def adopt_notices(run: Run) -> None:
-    if unseen := _unseen_notices(run.conversation_id):
+    if unseen := list(_unseen_notices(run.conversation_id)):
         Item.objects.filter(pk__in=unseen).update(run=run)
 
 
-@prepared
 def _unseen_notices(conversation_id: UUID) -> QuerySet[Item, int]:
     unseen = Item.objects.filter(conversation_id=conversation_id, run=None, conversation__user__is_active=True)
     return unseen.order_by().values_list("pk", flat=True)

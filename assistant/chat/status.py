@@ -5,7 +5,6 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from approvals.base.prepared import prepared
 from approvals.models import Approval, Status
 from assistant.chat.models import Conversation, Kind, Run, RunStatus, State, ToolCall, Wait
 from assistant.identity import connections
@@ -18,7 +17,6 @@ def latest_run(conversation: Conversation) -> Run | None:
     return latest_run_in(conversation.pk).first()
 
 
-@prepared
 def latest_run_in(conversation_id: UUID) -> QuerySet[Run]:
     return Run.objects.filter(conversation_id=conversation_id, root=None).order_by("-created_at")[:1]
 

@@ -7,7 +7,6 @@ from django.db.models import F
 from django.utils import timezone
 
 from approvals.base.phrases import phrase as _
-from approvals.base.prepared import Change, prepared_update
 from assistant.chat.models import Usage
 
 
@@ -17,9 +16,8 @@ def spend(user_id: int, tokens: int) -> None:
         _add(user_id, day, tokens)
 
 
-@prepared_update
-def _add(user_id: int, day: date, tokens: int) -> Change:
-    return Usage.objects.filter(user_id=user_id, day=day), {"tokens": F("tokens") + tokens}
+def _add(user_id: int, day: date, tokens: int) -> int:
+    return Usage.objects.filter(user_id=user_id, day=day).update(tokens=F("tokens") + tokens)
 
 
 def refusal(user_id: int) -> str:

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -16,7 +16,6 @@ from django.utils.translation import gettext as _
 from approvals.audit import actions as audit
 from approvals.base import phrases
 from approvals.base.errors import Conflict, Invalid, Problem, Unavailable
-from approvals.base.prepared import prepared
 from assistant.identity import access, providers, signals, vault
 from assistant.identity.errors import ServiceError, Unreadable
 from assistant.identity.models import Connection, User
@@ -28,12 +27,8 @@ Source = Connection.Source
 
 def available(user: User) -> set[str]:
     """The providers that are configured, or that this person has connected."""
-    return {provider.name for provider in providers.all() if provider.configured} | set(_connected(user.pk))
-
-
-@prepared
-def _connected(user_id: int) -> QuerySet[Connection, str]:
-    return Connection.objects.filter(user=user_id).values_list("provider", flat=True)
+    connected = Connection.objects.filter(user=user).values_list("provider", flat=True)
+    return {provider.name for provider in providers.all() if provider.configured} | set(connected)
 
 
 def covers(user: User, provider: str, scopes: Iterable[str], account_id: str = "") -> bool:

@@ -6,12 +6,10 @@ from collections.abc import Iterable
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.audit import actions as audit
 from approvals.base.errors import Invalid
-from approvals.base.prepared import prepared
 from approvals.base.scopes import SCOPES
 from assistant.identity import access
 from assistant.identity.models import ApiKey, User
@@ -55,12 +53,8 @@ def named(id_or_secret: str) -> ApiKey | None:
 
 def find(secret: str) -> ApiKey | None:
     """The live key with this text, noting its use."""
-    key, now = _live(digest(secret)).first(), timezone.now()
+    live = ApiKey.objects.select_related("user").filter(revoked_at=None, user__is_active=True)
+    key, now = live.filter(digest=digest(secret)).first(), timezone.now()
     if key and (key.last_used_at is None or key.last_used_at < now - USE_PRECISION):
         ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
     return key
-
-
-@prepared
-def _live(key_digest: str) -> QuerySet[ApiKey]:
-    return ApiKey.objects.select_related("user").filter(digest=key_digest, revoked_at=None, user__is_active=True)

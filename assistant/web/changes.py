@@ -9,7 +9,6 @@ from uuid import UUID
 from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.utils import timezone
 
-from approvals.base.prepared import prepared
 from assistant.chat import status
 from assistant.chat.models import Conversation, Item, Kind, Run, State
 from assistant.web import credentials
@@ -82,7 +81,7 @@ def read_changes(
     # The run before the items: a reader that sees it end then has all that it wrote.
     run = (_run(conversation_id, run_id) if run_id else status.latest_run_in(conversation_id)).first()
     shown = str(status.shown_status(run)) if run else ""
-    items: list[Item] = _changed(conversation_id, after)
+    items = list(_changed(conversation_id, after))
     prefetch_related_objects([item for item in items if item.kind in (Kind.CALL, Kind.NOTICE)], "call", "about")
     more = len(items) == BATCH
     seq = items[-1].seq if more else max([heading.last_seq, *(item.seq for item in items)])
@@ -96,7 +95,6 @@ def read_changes(
     return Changes(seq, more, heading, run, shown, items)
 
 
-@prepared
 def _heading(pk: UUID, key: str, now: datetime) -> QuerySet[Conversation, tuple[Any, ...]]:
     """And its owner's standing."""
     return Conversation.objects.filter(pk=pk).values_list(
@@ -104,12 +102,10 @@ def _heading(pk: UUID, key: str, now: datetime) -> QuerySet[Conversation, tuple[
     )
 
 
-@prepared
 def _run(conversation_id: UUID, pk: UUID) -> QuerySet[Run]:
     return Run.objects.filter(conversation_id=conversation_id, pk=pk)
 
 
-@prepared
 def _changed(conversation_id: UUID, after: int) -> QuerySet[Item]:
     items = Item.objects.filter(conversation_id=conversation_id, seq__gt=after)
     return items.select_related("run").order_by("seq")[:BATCH]

@@ -1,14 +1,11 @@
 """Saving and forgetting are guarded: an instruction hidden in a mail would otherwise outlive its conversation."""
 
 import json
-from typing import Any
 
-from django.db.models import QuerySet
 from django.http import Http404
 from django.utils.translation import gettext_noop as _
 
 from approvals.base.phrases import phrase
-from approvals.base.prepared import prepared
 from approvals.preview import Preview
 from assistant.abilities.memory import access, actions
 from assistant.abilities.memory.models import MOST_MEMORIES, Memory
@@ -69,13 +66,9 @@ def _find(context: Context, args: Forget) -> Memory:
 
 
 def prompt_for(user: User) -> str:
-    lines = [f"- {pk}: {json.dumps(text, ensure_ascii=False)}" for pk, text in _memories(user.pk)]
+    memories = Memory.objects.filter(user=user).values_list("pk", "text")[:MOST_MEMORIES]
+    lines = [f"- {pk}: {json.dumps(text, ensure_ascii=False)}" for pk, text in memories]
     return "\n".join([HEADING, *lines]) if lines else ""
-
-
-@prepared
-def _memories(user_id: int) -> QuerySet[Memory, tuple[Any, str]]:
-    return Memory.objects.filter(user=user_id).values_list("pk", "text")[:MOST_MEMORIES]
 
 
 TOOLS = [
