@@ -11,6 +11,7 @@ from config.settings.languages import *
 from config.settings.logs import *
 from config.settings.mcp import *
 from config.settings.monitoring import *
+from config.settings.outgoing import *
 from config.settings.sandbox import *
 from config.settings.storage import *
 from config.settings.strength import *
