@@ -77,9 +77,13 @@ def proxy_for(url: str) -> str | None:
 
 def for_httpx(url: str) -> dict[str, Any]:
     """Arguments for an httpx2 client that calls this URL's origin."""
-    proxy = proxy_for(url)
-    through = proxy and httpx2.Proxy(proxy, ssl_context=tls() if proxy.startswith("https:") else None)
-    return {"verify": tls(), "proxy": through, "trust_env": False}
+    return through(proxy_for(url))
+
+
+def through(proxy: str | None) -> dict[str, Any]:
+    """Arguments for an httpx2 client that is shared between all origins that have this proxy."""
+    hop = proxy and httpx2.Proxy(proxy, ssl_context=tls() if proxy.startswith("https:") else None)
+    return {"verify": tls(), "proxy": hop, "trust_env": False}
 
 
 def for_requests(url: str) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from django.http import HttpRequest
 from social_core.backends.oauth import BaseOAuth2PKCE
 from social_django.strategy import DjangoStrategy
 
+from approvals.base import outgoing
 from assistant.identity.providers import Provider
 
 TIMEOUT_SECONDS = 10
@@ -33,6 +34,8 @@ class Backend(BaseOAuth2PKCE):
         super().__init__(DjangoStrategy(None, request), redirect_uri)
 
     def setting(self, name: str, default: Any = None) -> Any:
+        if option := {"PROXIES": "proxies", "VERIFY_SSL": "verify"}.get(name):
+            return outgoing.for_requests(self.provider.token_url)[option]
         return {
             "KEY": self.provider.client_id,
             "SECRET": self.provider.client_secret,

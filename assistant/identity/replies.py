@@ -15,7 +15,6 @@ from approvals.base.phrases import phrase
 from approvals.base.text import storable, storable_json
 from assistant.identity.errors import ServiceError
 
-LINK = re.compile(r'<([^>]*)>\s*;[^,<]*?\brel="?([\w-]+)')
 RATE_LIMIT = re.compile(rb"rate limit", re.IGNORECASE)
 DETAIL_FIELDS = ("message", "msg", "error_msg", "error_description", "detail")
 # What GitHub asks for when its reply names no time.
@@ -41,7 +40,8 @@ class Reply:
 
     @property
     def links(self) -> dict[str, str]:
-        return {rel: url for url, rel in LINK.findall(self.headers.get("Link", ""))}
+        links = httpx2.Response(self.status, headers={"Link": self.headers.get("Link", "")}).links
+        return {rel: link["url"] for rel, link in links.items() if rel}
 
     @property
     def throttled(self) -> bool:

@@ -1,26 +1,26 @@
-"""The one way out for a credential: origin check, time-outs, size caps, brief waits and redaction."""
+"""The one way out for a credential: origin check, time-outs, size caps and redaction."""
 
+import ssl
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from functools import lru_cache, partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
 import httpx2
-import stamina
 from django.db import connection as database
 
+from approvals.base import outgoing
 from approvals.base.phrases import phrase
+from assistant.identity import retries
 from assistant.identity.errors import OutcomeUnknown, ServiceError
 from assistant.identity.replies import Reply
 
 MAX_BYTES = 10 * 1024 * 1024
 MAX_SECONDS = 60  # For one reply: a read time-out never fires on a trickle.
-MAX_WAIT = 5.0  # Asked to wait longer, we tell the person when to try again.
 MAX_REDIRECTS = 3
-ATTEMPTS = 3
 TIMEOUT = httpx2.Timeout(30, connect=10, pool=30)
 READS = ("GET", "HEAD")
 # These come before the first byte of the request is sent.
@@ -30,12 +30,17 @@ Headers = Mapping[str, str] | None
 Params = Mapping[str, Any] | None
 
 
-@cache
-def _pool() -> httpx2.Client:
+@lru_cache(maxsize=4)
+def _pool(tls: ssl.SSLContext, proxy: str | None) -> httpx2.Client:
     # Everyone shares it, so it must keep nobody's cookies.
     no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-    limits = httpx2.Limits(max_connections=256, max_keepalive_connections=32)
-    return httpx2.Client(timeout=TIMEOUT, limits=limits, cookies=no_cookies, headers={"User-Agent": "Deputy"})
+    return httpx2.Client(
+        timeout=TIMEOUT,
+        limits=httpx2.Limits(max_connections=256, max_keepalive_connections=32),
+        cookies=no_cookies,
+        headers={"User-Agent": "Deputy"},
+        **outgoing.through(proxy),
+    )
 
 
 class Credential:
@@ -120,28 +125,22 @@ class Api:
         return self._credential.redact(text)
 
     def _call(self, method: str, url: str, json: Any, headers: Headers, max_bytes: int) -> Reply:
-        def pause(error: BaseException) -> bool | float:
-            if not isinstance(error, ServiceError):
-                return False
-            passing = method in READS and (error.code == "unreachable" or error.status in (500, 502, 503, 504))
-            if not passing and error.code != "rate_limited":
-                return False
-            if error.retry_after is None:
-                return True
-            return max(error.retry_after, 0.01) if error.retry_after <= MAX_WAIT else False
+        attempt = partial(self._attempt, method, url, json, headers, max_bytes)
+        return retries.persist(attempt, write=method not in READS)
 
-        for attempt in stamina.retry_context(on=pause, attempts=ATTEMPTS, wait_initial=0.2, wait_jitter=0.2):
-            with attempt:
-                reply = self._through_redirects(method, url, json, headers, max_bytes)
-                while reply.status == 401 and self._credential.renew():
-                    reply = self._through_redirects(method, url, json, headers, max_bytes)
-                if method not in READS and (reply.status >= 500 or reply.status in (302, 303)):
-                    raise OutcomeUnknown(
-                        phrase(f"{self.label} answered {reply.status}, so it may or may not have acted.")
-                    )
-                if reply.status >= 300:
-                    raise reply.refusal(self.redact)
+    def _attempt(self, method: str, url: str, json: Any, headers: Headers, max_bytes: int) -> Reply:
+        reply = self._through_redirects(method, url, json, headers, max_bytes)
+        while reply.status == 401 and self._credential.renew():
+            reply = self._through_redirects(method, url, json, headers, max_bytes)
+        if method not in READS and (reply.status >= 500 or reply.status in (302, 303)):
+            raise OutcomeUnknown(phrase(f"{self.label} answered {reply.status}, so it may or may not have acted."))
+        if reply.status >= 300:
+            raise reply.refusal(self.redact)
         return reply
+
+    @property
+    def _http(self) -> httpx2.Client:
+        return _pool(outgoing.tls(), outgoing.proxy_for(self.base_url))
 
     def _through_redirects(self, method: str, url: str, json: Any, headers: Headers, max_bytes: int) -> Reply:
         followed = (301, 302, 303, 307, 308) if method in READS else (307, 308)
@@ -158,10 +157,10 @@ class Api:
 
     def _build(self, method: str, url: str, json: Any, headers: Headers) -> httpx2.Request:
         try:
-            request = _pool().build_request(method, url, json=json, headers=self._headers)
+            request = self._http.build_request(method, url, json=json, headers=self._headers)
             request.headers.update(headers or {})
             self._credential.sign(request)
-        except (httpx2.InvalidURL, UnicodeError):
+        except (httpx2.InvalidURL, ValueError):
             raise ServiceError(phrase(f"That is not a valid request to {self.label}."), code="invalid") from None
         return request
 
@@ -170,7 +169,10 @@ class Api:
         # The library's own messages can quote a header, so only the name of its exception is passed on.
         try:
             with self._slots:
-                response = _pool().send(request, stream=True)
+                if request.method not in READS:
+                    retries.about_to_write()  # Here, as the wait for a slot can be long.
+                    release_database()
+                response = self._http.send(request, stream=True)
                 try:
                     content = _read(response, max_bytes)
                 finally:
@@ -178,11 +180,9 @@ class Api:
         except (httpx2.LocalProtocolError, httpx2.UnsupportedProtocol):
             raise ServiceError(phrase(f"That is not a valid request to {self.label}."), code="invalid") from None
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            cause = type(error).__name__
             if request.method in READS or isinstance(error, NEVER_SENT):
-                raise ServiceError(
-                    phrase(f"{self.label} could not be reached ({cause})."), code="unreachable"
-                ) from None
+                raise unreachable(self.label, error, self.base_url) from None
+            cause = type(error).__name__
             raise OutcomeUnknown(
                 phrase(f"{self.label} did not answer ({cause}), so it may or may not have acted.")
             ) from None
@@ -196,6 +196,11 @@ def release_database() -> None:
     """Give a pooled connection back before waiting on the network: there are far more threads than connections."""
     if database.vendor == "postgresql" and not database.in_atomic_block:
         database.close()
+
+
+def unreachable(label: str, error: BaseException, url: str) -> ServiceError:
+    cause = outgoing.cause(error, url)
+    return ServiceError(phrase(f"{label} could not be reached. {cause}"), code="unreachable")
 
 
 def same_origin(url: str, other: str) -> bool:

@@ -5,15 +5,16 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
-import stamina
 from django.conf import settings
 
 from approvals.base.text import storable_json
+from assistant.identity import retries
 from assistant.identity.client import Api
 from assistant.identity.errors import ServiceError
-from assistant.identity.transport import ATTEMPTS, MAX_WAIT, release_database
+from assistant.identity.transport import release_database
 
 T = TypeVar("T")
 
@@ -64,7 +65,7 @@ class Session:
         tools: list[dict[str, Any]] = []
         cursor = None
         for _ in range(MAX_PAGES):
-            page = self._persist(self._wire.list_tools, cursor)
+            page = self._persist(partial(self._wire.list_tools, cursor))
             tools += self._clean(page["tools"])
             if len(tools) > MAX_TOOLS:
                 break
@@ -74,7 +75,7 @@ class Session:
         raise ServiceError(message, code="too_large")
 
     def call(self, name: str, arguments: dict[str, Any], *, write: bool) -> Answer:
-        result = self._clean(self._persist(self._wire.call_tool, name, arguments, write))
+        result = self._clean(self._persist(partial(self._wire.call_tool, name, arguments, write), write=write))
         if "content" not in result:
             return Answer("The tool asked a question of its own, which Deputy cannot answer.", True)
         parts = [_describe(block) for block in result["content"]]
@@ -82,22 +83,23 @@ class Session:
             parts.append(json.dumps(result["structuredContent"], ensure_ascii=False))
         return Answer("\n".join(parts), bool(result.get("isError")))
 
-    def _persist(self, send: Callable[..., T], *arguments: Any) -> T:
-        for attempt in stamina.retry_context(on=_pause, attempts=ATTEMPTS, wait_initial=0.2, wait_jitter=0.2):
-            with attempt:
-                result = self._signed_in(send, arguments)
-        return result
-
-    def _signed_in(self, send: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-        sent = self.credential
-        try:
+    def _persist(self, send: Callable[[], T], *, write: bool = False) -> T:
+        def once() -> T:
+            if write:
+                retries.about_to_write()
             release_database()
-            return send(*arguments)
-        except ServiceError as error:
-            if error.status != 401 or not self.renewed(sent):
-                raise
-        release_database()
-        return send(*arguments)
+            return send()
+
+        def signed_in() -> T:
+            sent = self.credential
+            try:
+                return once()
+            except ServiceError as error:
+                if error.status != 401 or not self.renewed(sent):
+                    raise
+            return once()
+
+        return retries.persist(signed_in, write=write)
 
     @property
     def credential(self) -> int:
@@ -119,17 +121,6 @@ class Session:
         if isinstance(value, list):
             return [self._clean(item) for item in value]
         return storable_json(self._api.redact(value)) if isinstance(value, str) else value
-
-
-def _pause(error: BaseException) -> bool | float:
-    # A write that may have happened is an OutcomeUnknown, so none of these repeats one.
-    if not isinstance(error, ServiceError):
-        return False
-    if error.code not in ("rate_limited", "unreachable") and error.status not in (500, 502, 503, 504):
-        return False
-    if error.retry_after is None:
-        return True
-    return max(error.retry_after, 0.01) if error.retry_after <= MAX_WAIT else False
 
 
 def _describe(block: dict[str, Any]) -> str:

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager, suppress
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import anyio
@@ -14,11 +14,12 @@ from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import BaseModel
 
+from approvals.base import outgoing
 from approvals.base.phrases import phrase
 from approvals.base.text import storable
 from assistant.identity.errors import OutcomeUnknown, ServiceError
 from assistant.identity.replies import Reply
-from assistant.identity.transport import MAX_BYTES, NEVER_SENT
+from assistant.identity.transport import MAX_BYTES, NEVER_SENT, unreachable
 
 # A server that answers with one of these did not run the tool.
 NOT_RUN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
@@ -26,8 +27,6 @@ NOT_RUN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 # The SDK logs the replies that it cannot read, and they may echo a credential. The caller is told of each anyway.
 for _name in ("mcp", "client"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
-
-_tls = cache(httpx2.create_ssl_context)
 
 
 class Refused(httpx2.RequestError):
@@ -58,10 +57,10 @@ class Capped(httpx2.AsyncByteStream):
 
 
 class Http(httpx2.AsyncClient):
-    def __init__(self, headers: dict[str, str], seconds: float) -> None:
+    def __init__(self, url: str, headers: dict[str, str], seconds: float) -> None:
         # Uncompressed, so that the cap on what arrives is a cap on memory.
         fixed = {"User-Agent": "Deputy", "Accept-Encoding": "identity"}
-        super().__init__(headers=fixed, timeout=httpx2.Timeout(seconds + 1, connect=10), verify=_tls())
+        super().__init__(headers=fixed, timeout=httpx2.Timeout(seconds + 1, connect=10), **outgoing.for_httpx(url))
         self._current = headers
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
@@ -122,7 +121,7 @@ class Wire:
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[Client]:
-        async with Http(self.headers, self._seconds) as http:
+        async with Http(self._url, self.headers, self._seconds) as http:
             transport = streamable_http_client(
                 self._url, http_client=http, max_sse_event_size=MAX_BYTES, keep_open_on_network_error=True
             )
@@ -171,7 +170,7 @@ class Wire:
         if isinstance(error, TimeoutError | httpx2.ReadTimeout) or code == types.REQUEST_TIMEOUT:
             return ServiceError(phrase(f"{label} did not answer within {self._seconds} seconds."), code="timeout")
         if isinstance(error, httpx2.TransportError):
-            return ServiceError(phrase(f"{label} could not be reached ({type(error).__name__})."), code="unreachable")
+            return unreachable(label, error, self._url)
         if code == types.CONNECTION_CLOSED:
             return ServiceError(phrase(f"{label} closed the connection without an answer."), code="unreachable")
         if isinstance(error, MCPError) and code not in (types.PARSE_ERROR, types.INVALID_REQUEST):

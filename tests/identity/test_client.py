@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from assistant.identity import client, secrets, transport
+from assistant.identity import client, retries, secrets, transport
 from assistant.identity.errors import OutcomeUnknown, ServiceError
 from tests.fixtures.queue import in_thread
 from tests.support.services import free_port, wait_until
@@ -80,7 +80,7 @@ def test_a_write_that_may_have_happened_is_never_sent_again(practice, github, fa
 
 
 def test_a_write_that_timed_out_is_unknown(practice, github, monkeypatch):
-    monkeypatch.setattr(transport._pool(), "timeout", 0.2)
+    monkeypatch.setattr(github._http, "timeout", 0.2)
     practice.github.fail("PUT", "*", hold=threading.Event())
     with pytest.raises(OutcomeUnknown):
         github.put(*STAR)
@@ -172,3 +172,29 @@ def test_an_installations_secret_is_sent_in_its_header_and_kept_out_of_errors(pr
         {"v": "2"},
     )
     assert "s3c" not in str(error)
+
+
+@pytest.mark.parametrize(("headers", "seconds"), [({"Retry-After": "2"}, 2), ({"Retry-After": "600"}, 600), ({}, 5)])
+def test_a_caller_that_can_come_back_is_told_when_and_does_not_wait(practice, github, headers, seconds):
+    practice.github.fail("PUT", "*", status=429, headers=headers)
+    with pytest.raises(ServiceError) as raised, retries.without_waiting():
+        github.put(*STAR)
+    assert (raised.value.retry_after, len(practice.github.requests)) == (seconds, 1)
+
+
+def test_a_caller_is_not_told_to_start_again_once_a_write_has_gone_through(practice, github):
+    with pytest.raises(ServiceError) as raised, retries.without_waiting():  # noqa: PT012
+        github.put(*STAR)
+        practice.github.fail("GET", "*", status=429, headers={"Retry-After": "600"})
+        github.get("user")
+    assert (raised.value.code, raised.value.retry_after) == ("rate_limited", None)
+
+
+def test_a_callers_check_comes_before_each_attempt_at_a_write_and_can_stop_it(practice, github):
+    verdicts = iter([True])
+    practice.github.fail("PUT", "*", status=307, headers={"Location": "/api/v3/" + "/".join(STAR)})
+    with retries.without_waiting(before_write=lambda: next(verdicts)):
+        github.get("user")
+        with pytest.raises(StopIteration):
+            github.put(*STAR)
+    assert (len(practice.github.received("PUT", "*")), len(practice.github.starred)) == (1, 0)

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from assistant.identity import retries
 from assistant.identity.client import Api, Credential
 from assistant.identity.errors import OutcomeUnknown, ServiceError
 from assistant.tools import mcp
@@ -151,3 +152,11 @@ def test_a_server_that_is_down_is_named_and_leaves_no_thread_behind(connect_wiki
         with connect_wiki(url=f"http://127.0.0.1:{free_port()}/mcp"):
             pass
     assert not [thread.name for thread in threading.enumerate() if "portal" in thread.name]
+
+
+def test_a_write_is_checked_first_and_its_pause_is_left_to_a_caller_that_asks(session, wiki):
+    checks = []
+    wiki.fail("POST", "*", status=429, headers={"Retry-After": "2"})
+    with pytest.raises(ServiceError) as raised, retries.without_waiting(lambda: checks.append(sent(wiki))):
+        session.call("write_page", PAGE, write=True)
+    assert (raised.value.retry_after, checks, sent(wiki)) == (2, [0], 1)
