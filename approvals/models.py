@@ -74,7 +74,9 @@ class Approval(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
     settled_at = models.DateTimeField(null=True)
-    claimed_until = models.DateTimeField(null=True)
+    lease = models.UUIDField(null=True)  # of the worker that checks, performs or reconciles it
+    claimed_until = models.DateTimeField(null=True)  # the end of that lease, or of a sweep's patience with the queue
+    not_before = models.DateTimeField(null=True)  # when a service that asked Deputy to wait may be tried again
     checked_at = models.DateTimeField(null=True)  # when an admin noted what came of an unknown outcome
 
     objects = ApprovalQuerySet.as_manager()
@@ -86,6 +88,7 @@ class Approval(models.Model):
         indexes = [
             models.Index(fields=["status", "outcome", "expires_at"], name="approval_by_expiry"),
             models.Index(fields=["outcome", "claimed_until"], name="approval_by_lease"),
+            models.Index(fields=["requester"], condition=models.Q(lease__isnull=False), name="approval_held"),
             models.Index(fields=["requester", "status", "created_at", "id"], name="approval_by_own_status"),
             models.Index(fields=["created_at", "id"], name="approval_by_time"),
             models.Index(fields=["requester", "created_at", "id"], name="approval_by_requester"),

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
-from approvals import owners, signals
+from approvals import owners
 from approvals.models import Approval
 from sandbox import decisions, journal
 from sandbox.models import Artifact, Decision, Task
@@ -18,20 +18,25 @@ def _lock_task(approval: Approval) -> None:
     list(Task.objects.select_for_update(no_key=True).filter(pk=approval.card.bound["task"]).values("pk"))
 
 
-owners.register(decisions.OWNER, revisable=lambda approval: approval.action == "sandbox.plan", lock=_lock_task)
+def _review_decisions(approval: Approval) -> None:
+    # After the commit, as whoever settled it may not have finished with the task. The sweep makes up for a failure.
+    if decision := Decision.objects.filter(approval=approval).first():
+        transaction.on_commit(lambda: decisions.review(decision.task), robust=True)
 
 
-@receiver(signals.settled)
-def review_decisions(approval: Approval, **kwargs: Any) -> None:
-    if approval.owner == decisions.OWNER and (decision := Decision.objects.filter(approval=approval).first()):
-        decisions.review(decision.task)
-
-
-@receiver(signals.replaced)
-def follow_replacement(old: Approval, new: Approval, **kwargs: Any) -> None:
-    if old.owner == decisions.OWNER and (decision := Decision.objects.filter(approval=old).first()):
+def _follow_replacement(old: Approval, new: Approval) -> None:
+    if decision := Decision.objects.filter(approval=old).first():
         with journal.locked(decision.task) as row:
             decisions.follow(row, decision, new)
+
+
+owners.register(
+    decisions.OWNER,
+    lock=_lock_task,
+    settled=_review_decisions,
+    replaced=_follow_replacement,
+    revisable=lambda approval: approval.action == "sandbox.plan",
+)
 
 
 @receiver(post_delete, sender=Artifact)

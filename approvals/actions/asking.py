@@ -6,7 +6,7 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals import notices, owners, rules, signals
+from approvals import notices, owners, rules
 from approvals.actions.steps import announce, change, locked, record, require_digest, settle, too_late
 from approvals.audit import actions as audit
 from approvals.audit.chain import plain
@@ -66,7 +66,7 @@ def replace(
         record("approval.replaced", old, actor=actor, outcome=Status.CANCELLED, by=new.pk, reason=new.reason[:300])
         _create(new, arguments, preview)
         change(old, status=Status.CANCELLED, reason=new.reason, settled_at=timezone.now())
-        signals.replaced.send(Approval, old=old, new=new)
+        owners.of(old).replaced(old, new)
         announce(old)
     return new
 

@@ -48,6 +48,11 @@ def record(event: str, row: Approval, *, actor: Any = None, outcome: str = "", *
 
 
 def announce(row: Approval, *, settled: bool = False) -> None:
+    owner = owners.of(row)
+    if settled:
+        owner.settled(row)
+    owner.changed(row)
+
     def send() -> None:
         if settled:
             signals.settled.send_robust(Approval, approval=row)

@@ -1,12 +1,10 @@
 """What the agent does when the layers below it have news."""
 
-from contextlib import suppress
 from typing import Any
 
 from django.dispatch import receiver
 
 from approvals import owners
-from approvals import signals as approval_signals
 from approvals.base.queue import enqueue
 from approvals.models import Approval
 from assistant.agent import actions, asking, connecting, tasks
@@ -23,30 +21,30 @@ def lock_conversation(approval: Approval) -> None:
     list(Conversation.objects.filter(pk__in=conversation).select_for_update(no_key=True).values_list("pk"))
 
 
-owners.register(asking.OWNER, rebuild=asking.rebuild, lock=lock_conversation)
+def follow_replacement(old: Approval, new: Approval) -> None:
+    ToolCall.objects.filter(approval=old).update(approval=new)
+    redraw_card(new)
+
+
+def redraw_card(approval: Approval) -> None:
+    for item_id, conversation_id in ToolCall.objects.filter(approval=approval).values_list("item", "run__conversation"):
+        with changing(conversation_id) as transcript:
+            transcript.change(item_id)
+
+
+owners.register(
+    asking.OWNER,
+    lock=lock_conversation,
+    settled=lambda approval: enqueue(tasks.settle, approval.pk),
+    replaced=follow_replacement,
+    changed=redraw_card,
+    rebuild=asking.rebuild,
+)
 
 
 @receiver(chat_signals.queued)
 def run_queued(run: Run, **kwargs: Any) -> None:
     enqueue(tasks.advance, run.pk)
-
-
-@receiver(approval_signals.settled)
-def approval_settled(approval: Approval, **kwargs: Any) -> None:
-    if approval.owner == asking.OWNER:
-        enqueue(tasks.settle, approval.pk)
-
-
-@receiver(approval_signals.replaced)
-def approval_replaced(old: Approval, new: Approval, **kwargs: Any) -> None:
-    ToolCall.objects.filter(approval=old).update(approval=new)
-
-
-@receiver(approval_signals.changed)
-def approval_changed(approval: Approval, **kwargs: Any) -> None:
-    for item_id, conversation_id in ToolCall.objects.filter(approval=approval).values_list("item", "run__conversation"):
-        with suppress(Conversation.DoesNotExist), changing(conversation_id) as transcript:
-            transcript.change(item_id)
 
 
 @receiver(identity_signals.connected)

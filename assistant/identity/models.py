@@ -78,6 +78,7 @@ class Connection(models.Model):
     expires_at = models.DateTimeField(null=True)
     # Counts changes of the tokens. Rotation changes the ciphertext but not this, so it cannot undo a refresh.
     version = models.PositiveIntegerField(default=0)
+    lease = models.UUIDField(null=True)  # Of the worker that refreshes it.
     refreshing_until = models.DateTimeField(null=True)
     dead = models.BooleanField(_("needs reconnecting"), default=False)
     connected_at = models.DateTimeField(_("connected"))

@@ -2,24 +2,23 @@
 
 import time
 from dataclasses import replace
-from datetime import timedelta
 
+from django.conf import settings
 from django.db.models import F, Q, QuerySet
-from django.utils import timezone
 from social_core.exceptions import SocialAuthBaseException
 
 from approvals.audit import actions as audit
 from approvals.base.errors import Invalid
+from approvals.base.leases import Lease
+from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from assistant.identity import oauth, providers
 from assistant.identity.errors import ServiceError
 from assistant.identity.models import Connection
 from assistant.identity.providers import Provider
 from assistant.identity.tokens import Tokens
-from assistant.identity.transport import release_database
 
-# Longer than the token request can take: it has one time-out to connect and one to read.
-LEASE_SECONDS = 2 * oauth.TIMEOUT_SECONDS + 5
+EXCHANGE_SECONDS = 2 * oauth.TIMEOUT_SECONDS  # One time-out to connect, and one to read.
 DEAD_GRANT = {"invalid_grant", "bad_refresh_token", "interaction_required", "consent_required", "login_required"}
 BAD_REGISTRATION = {"invalid_client", "unauthorized_client", "incorrect_client_credentials"}
 
@@ -27,26 +26,22 @@ BAD_REGISTRATION = {"invalid_client", "unauthorized_client", "incorrect_client_c
 def refresh(stale: Connection) -> Connection | None:
     """The row as it is once `stale`'s token has been replaced, by us or another, or found dead. None if revoked."""
     provider = providers.get(stale.provider)
-    deadline = time.monotonic() + LEASE_SECONDS + 5
+    deadline = time.monotonic() + EXCHANGE_SECONDS + settings.DEPUTY_LEASE_SECONDS
+    lease = Lease(Connection, stale.pk, until="refreshing_until")
     while _unchanged(stale).exists():
-        now = timezone.now()
-        until = now + timedelta(seconds=LEASE_SECONDS)
-        if (
-            _unchanged(stale)
-            .filter(Q(refreshing_until=None) | Q(refreshing_until__lt=now))
-            .update(refreshing_until=until)
-        ):
+        if lease.take(Q(version=stale.version, dead=False)):
             try:
-                _exchange(provider, stale)
+                with lease:
+                    _exchange(provider, stale)
             finally:
-                Connection.objects.filter(pk=stale.pk, refreshing_until=until).update(refreshing_until=None)
+                lease.release()
         elif time.monotonic() > deadline:
             raise ServiceError(
                 phrase(f"{provider.label} is slow to renew the connection. Try again."), code="refresh_failed"
             )
         else:
-            release_database()
-            time.sleep(0.1)
+            with long_call():
+                time.sleep(0.1)
     return Connection.objects.filter(pk=stale.pk).first()
 
 
@@ -66,9 +61,9 @@ def _exchange(provider: Provider, connection: Connection) -> None:
     old = Tokens.of(connection)
     if not old.refresh or not provider.configured:
         return mark_dead(connection, "not_refreshable")
-    release_database()
     try:
-        new = Tokens.parse(provider, oauth.Backend(provider, old.scopes or ()).refresh_token(old.refresh))
+        with long_call():
+            new = Tokens.parse(provider, oauth.Backend(provider, old.scopes or ()).refresh_token(old.refresh))
     except Invalid:
         raise _failure(provider, "", 0) from None
     except SocialAuthBaseException as error:

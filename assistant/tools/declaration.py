@@ -104,6 +104,8 @@ class GuardedTool(Tool[A]):
     perform: Callable[[Context, A], Any]
     # After an unknown outcome: the result if the provider shows that it happened, else None.
     reconcile: Callable[[Context, A], str | Started | None] | None = None
+    # True if all that `perform` changes is one request. It is then called again if the service says "not now" (429).
+    one_request: bool = False
     decider: str = "requester"  # Who decides when no rule matches: "requester" or "admins".
     kind: str = ""  # Shared by tools with the same effect, such as "sends_mail", so that one rule names them all.
 

@@ -1,6 +1,7 @@
 import pytest
 from django.test import Client
 
+from approvals import owners
 from approvals.models import Approval
 
 
@@ -66,7 +67,8 @@ def test_an_edit_answers_with_the_replacement(client, alice, ask):
     new = post(client, approval, "edit", arguments={**approval.arguments, "body": "One?"}).json()
     assert (new["replaces"], new["status"], new["preview"]["body"]) == (str(approval.pk), "pending", "One?")
     assert post(client, approval, "edit", arguments=approval.arguments).status_code == 409
-    foreign = ask(alice, owner="unregistered")
+    owners.register("uneditable")
+    foreign = ask(alice, owner="uneditable")
     assert post(client, foreign, "edit", arguments=foreign.arguments).json()["code"] == "not_editable"
 
 

@@ -3,10 +3,11 @@ from datetime import timedelta
 import pytest
 import time_machine
 from django.contrib.auth.models import Group
+from django.core.exceptions import ImproperlyConfigured
 from django.http import Http404
 from django.utils import timezone
 
-from approvals import access, actions, rules, signals, tasks
+from approvals import access, actions, owners, rules, tasks
 from approvals.audit.models import Entry
 from approvals.base.errors import Conflict, Forbidden, Invalid
 from approvals.models import Approval
@@ -214,15 +215,27 @@ def test_a_bad_edit_leaves_the_request_as_it_was(alice, ask, add_rule, to, error
 
 
 def test_an_edit_is_undone_if_its_owner_cannot_follow(alice, ask):
-    def refuse(**kwargs):
+    def refuse(old, new):
         raise Conflict("gone")
 
-    approval = ask(alice)
-    signals.replaced.connect(refuse)
+    owners.register("stubborn", rebuild=lambda approval, arguments: (arguments, approval.card), replaced=refuse)
+    approval = ask(alice, owner="stubborn")
     with pytest.raises(Conflict):
         actions.edit(approval, alice, approval.arguments, approval.digest)
-    signals.replaced.disconnect(refuse)
     assert Approval.objects.get().status == "pending"
+
+
+def test_a_vote_is_undone_if_the_owner_cannot_be_told(alice, ask, vote):
+    owners.register("broken", settled=lambda approval: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        vote(ask(alice, owner="broken"), alice)
+    assert Approval.objects.get().status == "pending"
+
+
+def test_a_request_whose_owner_nobody_knows_is_an_error(alice, ask):
+    with pytest.raises(ImproperlyConfigured, match="'nobody'"):
+        ask(alice, owner="nobody")
+    assert not Approval.objects.exists()
 
 
 def test_only_the_requester_edits_or_withdraws(alice, root, ask, vote):

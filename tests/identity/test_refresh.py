@@ -2,6 +2,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 import time_machine
@@ -81,7 +82,7 @@ def test_a_token_with_life_left_is_used_when_its_early_refresh_fails(practice, c
 
 def test_the_lease_of_a_dead_worker_is_taken_over(connect, alice):
     connect(alice, "microsoft", expires_in=0)
-    Connection.objects.update(refreshing_until=timezone.now() + timedelta(seconds=0.3))
+    Connection.objects.update(lease=uuid4(), refreshing_until=timezone.now() + timedelta(seconds=0.3))
     client.signed_in(alice, "microsoft", [])
     assert Connection.objects.get().refreshing_until is None
 

@@ -124,6 +124,7 @@ AGENTS = [
                 args=RunOperation,
                 preview=preview_operation,
                 perform=run_operation,
+                one_request=True,
                 decider="admins",
             ),
             request_approval,

@@ -1,23 +1,21 @@
 """Reading the sources side by side. One that fails never takes the others with it."""
 
-import contextvars
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 
 import structlog
-from django.db import connection
-from django.utils import translation
 from django.utils.translation import gettext as _
 
 from approvals import rules
 from approvals.audit import actions as audit
 from approvals.base.errors import Problem
+from approvals.base.long_calls import long_call
+from approvals.base.threads import Pool
 from assistant.abilities.reports.parts import Coverage, Findings, Period
 from assistant.abilities.reports.sources import Origin
 from assistant.chat.models import ToolCall
 from assistant.identity import client, connections, providers
 from assistant.identity.errors import NeedsConnection, ServiceError
-from assistant.identity.transport import release_database
 from assistant.tools import Context, ToolError
 
 log = structlog.get_logger(__name__)
@@ -25,10 +23,10 @@ log = structlog.get_logger(__name__)
 
 def collect(context: Context, period: Period, origins: list[Origin]) -> dict[Origin, Findings]:
     found = {origin: Findings() for origin in origins}
-    pool, language = ThreadPoolExecutor(len(origins), thread_name_prefix="report"), translation.get_language()
+    pool = Pool(len(origins), "report")
     try:
         work = {
-            origin: pool.submit(contextvars.copy_context().run, _in_thread, language, context, period, origin, findings)
+            origin: pool.submit(_read_or_note_gap, context, period, origin, findings)
             for origin, findings in found.items()
         }
         _watch(context, work, found)
@@ -44,8 +42,8 @@ def _watch(context: Context, work: dict[Origin, Future[None]], found: dict[Origi
         progress = " · ".join(_progress(origin, found[origin], origin in busy) for origin in work)
         if progress != shown:
             context.progress(shown := progress)
-        release_database()
-        wait(busy.values(), timeout=1, return_when=FIRST_COMPLETED)
+        with long_call():
+            wait(busy.values(), timeout=1, return_when=FIRST_COMPLETED)
     for future in work.values():
         future.result()
 
@@ -56,14 +54,10 @@ def _progress(origin: Origin, findings: Findings, busy: bool) -> str:
     return f"{_(origin.label)}: {_('unavailable') if findings.coverage == Coverage.UNAVAILABLE else findings.size}"
 
 
-def _in_thread(language: str | None, context: Context, period: Period, origin: Origin, findings: Findings) -> None:
-    try:
-        with translation.override(language):
-            if why := _read(context, period, origin, findings):
-                findings.failed = True
-                findings.gaps.append(why)
-    finally:
-        connection.close()
+def _read_or_note_gap(context: Context, period: Period, origin: Origin, findings: Findings) -> None:
+    if why := _read(context, period, origin, findings):
+        findings.failed = True
+        findings.gaps.append(why)
 
 
 def _read(context: Context, period: Period, origin: Origin, findings: Findings) -> str:

@@ -42,6 +42,7 @@ TOOLS: list[Tool] = [
         args=repositories.StarRepository,
         preview=repositories.preview_star,
         perform=repositories.star,
+        one_request=True,
         reconcile=repositories.reconcile_star,
     ),
 ]

@@ -1,15 +1,14 @@
 """Collecting what a person did between two times."""
 
+import operator
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import Literal, TypeVar, get_args
 
-from django.db import connection
-
+from approvals.base.threads import Pool
 from assistant.identity.client import Api
 from assistant.identity.errors import ServiceError
 from assistant.integrations import times
@@ -86,8 +85,8 @@ class Collector:
             *(partial(self._said, "comment", github.comments, thread) for thread in (*pulls, *issues)),
             *(partial(self._said, "comment", github.line_comments, thread) for thread in every_pull if comments),
         ]
-        with ThreadPoolExecutor(AT_ONCE, thread_name_prefix="github") as pool:
-            for events in pool.map(_in_thread, readings):
+        with Pool(AT_ONCE, "github") as pool:
+            for events in pool.map(operator.call, readings):
                 yield from events
 
     def _threads(self, tool: str, role: str) -> list[FoundThread]:
@@ -131,10 +130,3 @@ class Collector:
                 action, key = remark.state.lower() or "commented", f"{thread.number}#{remark.anchor}"
                 events.append(Event(kind, action, thread.repository, key, thread.title, remark.html_url, at, author))
         return events
-
-
-def _in_thread(read: Callable[[], list[Event]]) -> list[Event]:
-    try:
-        return read()
-    finally:
-        connection.close()  # Renewing a token opens one.

@@ -39,7 +39,7 @@ def _declare(tool: ServerTool) -> Tool[Any]:
     }
     if tool.read_only:
         return ReadTool(**shared, run=partial(_read, tool))
-    return GuardedTool(**shared, preview=partial(_preview, tool), perform=partial(_perform, tool))
+    return GuardedTool(**shared, preview=partial(_preview, tool), perform=partial(_perform, tool), one_request=True)
 
 
 @lru_cache(maxsize=1024)
