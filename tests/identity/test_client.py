@@ -191,10 +191,10 @@ def test_a_caller_is_not_told_to_start_again_once_a_write_has_gone_through(pract
 
 
 def test_a_callers_check_comes_before_each_attempt_at_a_write_and_can_stop_it(practice, github):
-    verdicts = iter([True])
+    claims = [True]
     practice.github.fail("PUT", "*", status=307, headers={"Location": "/api/v3/" + "/".join(STAR)})
-    with retries.without_waiting(before_write=lambda: next(verdicts)):
+    with retries.without_waiting(before_write=claims.pop):
         github.get("user")
-        with pytest.raises(StopIteration):
+        with pytest.raises(IndexError):
             github.put(*STAR)
     assert (len(practice.github.received("PUT", "*")), len(practice.github.starred)) == (1, 0)

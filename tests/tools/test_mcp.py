@@ -156,7 +156,7 @@ def test_a_server_that_is_down_is_named_and_leaves_no_thread_behind(connect_wiki
 
 def test_a_write_is_checked_first_and_its_pause_is_left_to_a_caller_that_asks(session, wiki):
     checks = []
-    wiki.fail("POST", "*", status=429, headers={"Retry-After": "2"})
+    wiki.fail_call("write_page", status=429, headers={"Retry-After": "2"})
     with pytest.raises(ServiceError) as raised, retries.without_waiting(lambda: checks.append(sent(wiki))):
         session.call("write_page", PAGE, write=True)
     assert (raised.value.retry_after, checks, sent(wiki)) == (2, [0], 1)
