@@ -15,13 +15,14 @@ from django.utils.translation import gettext_lazy as _
 from approvals import access, actions, quorum, rules
 from approvals.audit import actions as audit
 from approvals.audit.admin_pages import CustomPages
+from approvals.base.admin import RefusesStaleForms
 from approvals.models import Decider, Rule, Switches
 
 SWITCHES = {"stopped": actions.set_stopped, "self_approval": actions.set_self_approval}
 
 
 @admin.register(Rule)
-class RuleAdmin(admin.ModelAdmin):
+class RuleAdmin(RefusesStaleForms):
     list_display = ["pattern", "mark", "who", "expiry", "fault"]
     list_select_related = ["group"]
     change_list_template = "approvals/admin/rules.html"

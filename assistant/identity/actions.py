@@ -15,7 +15,7 @@ from approvals.audit import actions as audit
 from approvals.audit.apps import AUDITORS
 from approvals.base.errors import Conflict, Invalid
 from approvals.base.text import is_hidden
-from assistant.identity import connections, keys, signals
+from assistant.identity import access, connections, keys, signals
 from assistant.identity.models import User
 
 JOINERS = "\u200c\u200d"  # Invisible, but part of the spelling in Persian and in Indic scripts.
@@ -68,6 +68,9 @@ def add_user(
 
 @audit.atomic()
 def set_roles(user: User, *, admin: bool, groups: Iterable[Group], by: User | None = None) -> None:
+    admins = access.lock_admins(by)
+    if not admin:
+        _keep_an_admin(admins, user)
     before = _roles(User.objects.select_for_update(no_key=True).get(pk=user.pk))
     _assign(user, admin, list(groups))
     if (after := _roles(user)) != before:
@@ -101,6 +104,7 @@ def shut_out(user: User, by: User | None = None) -> list[str]:
     Gives the providers at which a deleted token could not also be revoked.
     """
     with audit.atomic():
+        _keep_an_admin(access.lock_admins(by), user)
         user.is_active = False
         user.set_unusable_password()  # A new random one. Sessions carry its hash, so none survives a reinstatement.
         user.save(update_fields=["is_active", "password"])
@@ -115,9 +119,15 @@ def shut_out(user: User, by: User | None = None) -> list[str]:
 
 @audit.atomic()
 def reinstate(user: User, by: User | None = None) -> None:
+    access.lock_admins(by)
     if User.objects.filter(pk=user.pk, is_active=False).update(is_active=True):
         audit.record("user.reinstated", actor=by, subject=user, target=user)
     user.is_active = True
+
+
+def _keep_an_admin(admins: list[User], leaving: User) -> None:
+    if admins == [leaving]:
+        raise Conflict(_("Make someone else an admin first."), code="last_admin")
 
 
 def _assign(user: User, admin: bool, groups: list[Group]) -> None:

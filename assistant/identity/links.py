@@ -34,8 +34,10 @@ def invitation_link(user: User, by: User) -> str | None:
 @audit.atomic()
 def first_admin_link() -> str | None:
     """A link that creates an admin, replacing any earlier one. None once an admin exists."""
-    Link.objects.filter(user=None).delete()
-    return None if actions.admins_exist() else _create(None)
+    if actions.admins_exist():
+        Link.objects.filter(user=None).delete()
+        return None
+    return _create(None)
 
 
 def find(token: str) -> Link | None:
@@ -64,6 +66,8 @@ def _is_unused(user: User) -> bool:
 
 
 def _create(user: User | None, invitation: bool = False) -> str:
+    # Whoever makes another link usually fears that the first went astray.
+    Link.objects.filter(user=user).delete()
     token = secrets.token_hex(24)
     expires_at = timezone.now() + timedelta(hours=settings.DEPUTY_LINK_HOURS)
     Link.objects.create(user=user, digest=digest(token), expires_at=expires_at, invitation=invitation)

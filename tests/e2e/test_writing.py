@@ -75,6 +75,7 @@ def test_signing_out_leaves_no_draft_behind(chat):
     chat.field.fill("Private")
     assert "Private" in chat.page.evaluate("JSON.stringify(localStorage)")
     chat.button("Sign out").click()
+    chat.button("Sign out anyway").click()
     expect(chat.page.get_by_role("heading", name="Sign in")).to_be_visible()
     assert "Private" not in chat.page.evaluate("JSON.stringify(localStorage)")
 

@@ -68,3 +68,41 @@ def test_the_browser_sets_a_time_zone_only_when_there_is_none(visit, alice):
         browser.cookies["timezone"] = sent
         browser.post(path_of(links.sign_in_link(alice)))
         assert browser.person.timezone == kept
+
+
+@pytest.mark.parametrize("first", ["admin", "command"])
+@pytest.mark.parametrize("second", ["admin", "command"])
+def test_a_new_link_ends_the_persons_earlier_one_and_nobody_elses(visit, root, alice, bob, first, second):
+    make = {"admin": lambda user: links.invitation_link(user, by=root), "command": links.sign_in_link}
+    older, bobs, newer = make[first](alice), make[first](bob), make[second](alice)
+    assert [visit().get(path_of(link)).status_code for link in (older, bobs, newer)] == [410, 200, 200]
+
+
+def test_an_invitation_leads_to_adding_a_method_which_then_opens_the_same_account(visit, root, alice):
+    browser = visit()
+    page = browser.post(path_of(links.invitation_link(alice, by=root)), follow=True)
+    assert 'formaction="/account/sign-in/microsoft/add/"' in page.text
+    browser.add_method("microsoft", "alice")
+    browser.post("/sign-out/")
+    browser.sign_in("microsoft", "alice")
+    assert browser.person == alice
+
+
+def test_an_operators_link_points_to_adding_a_method_until_there_is_one(visit, alice):
+    def advised():
+        return "so that you need no link" in visit().post(path_of(links.sign_in_link(alice)), follow=True).text
+
+    assert advised()
+    visit(alice).add_method("github", "alice")
+    assert not advised()
+
+
+def test_someone_with_no_way_back_is_warned_before_signing_out(visit, alice, settings):
+    browser, warning = visit(alice), "deputy users link alice"
+    assert warning in browser.get("/memory/").text
+    browser.add_method("github", "alice")
+    assert warning not in browser.get("/memory/").text
+    settings.DEPUTY_SIGN_IN_METHODS = []
+    page = browser.get("/memory/").text
+    assert (warning in page, "Add a sign-in method" in page) == (True, False)
+    assert "whoever runs Deputy" in visit().get("/sign-in/link/used/").text

@@ -204,3 +204,62 @@ def test_the_admin_revokes_credentials_and_never_shows_one(visit, connect, api_k
     act(browser, "revoke", key, page="/admin/identity/apikey/")
     assert not (Connection.objects.exists())
     assert not (ApiKey.objects.filter(revoked_at=None).exists())
+
+
+def version_of(page):
+    return {"opened_at_version": re.search(r'name="opened_at_version" value="(\w+)"', page.text)[1]}
+
+
+@pytest.mark.scaled
+@pytest.mark.parametrize("change", [["--admin=no"], ["--leave=sre"], ["--leave=Auditors"]])
+def test_a_form_opened_before_a_demotion_is_refused_however_often_it_is_saved(visit, deputy, root, ada, change):
+    deputy("users", "roles", "ada", "--join=sre", "--join=Auditors")
+    browser, address = visit(root), f"{USERS}{ada.pk}/change/"
+    fields = {"name": "Ada L", "is_superuser": "on", "auditor": "on", "groups": Group.objects.get(name="sre").pk}
+    page = browser.get(address)
+    deputy("users", "roles", "ada", *change)
+    demoted = deputy("users", "list")
+    for _ in range(2):
+        page = browser.post(address, fields | version_of(page))
+        assert "changed after you opened the page" in page.text
+    assert deputy("users", "list") == demoted
+    assert browser.post(address, fields | version_of(browser.get(address))).status_code == 302
+
+
+@pytest.mark.scaled
+def test_a_form_opened_before_a_rule_was_tightened_does_not_loosen_it(visit, root, ada, add_rule):
+    rule = add_rule("send_email", "requester")
+    address, fields = f"/admin/approvals/rule/{rule.pk}/change/", {"pattern": "send_email", "quorum": 1}
+    fields |= {"expires_seconds": 60, **version_of(visit(root).get(address))}
+    assert visit(ada).post(address, {**fields, "decider": "deny"}).status_code == 302
+    assert "changed after you opened the page" in visit(root).post(address, {**fields, "decider": "requester"}).text
+    rule.refresh_from_db()
+    assert rule.decider == "deny"
+
+
+REMOVALS = {
+    "offboard": lambda browser, other: act(browser, "offboard", other, confirmed="yes"),
+    "demote": lambda browser, other: browser.post(f"{USERS}{other.pk}/change/", {"name": "x"}),
+}
+
+
+@pytest.mark.scaled
+@pytest.mark.parametrize(("one", "two"), [("offboard", "offboard"), ("demote", "demote"), ("offboard", "demote")])
+def test_of_two_admins_who_remove_each_other_at_once_one_remains(visit, race, root, ada, one, two):
+    roots, adas = visit(root), visit(ada)
+    answers = race(lambda: REMOVALS[one](roots, ada), lambda: REMOVALS[two](adas, root))
+    assert not [answer for answer in answers if isinstance(answer, Exception)]
+    assert User.objects.filter(is_superuser=True, is_active=True).count() == 1
+
+
+def test_an_admin_who_was_removed_during_their_request_removes_nobody(root, ada, alice):
+    actions.set_roles(ada, admin=False, groups=[], by=root)
+    with pytest.raises(Forbidden, match="no longer an admin"):
+        actions.shut_out(alice, by=ada)
+
+
+@pytest.mark.parametrize("arguments", ["offboard root", "roles root --admin=no"])
+def test_no_command_removes_the_last_admin(deputy, root, arguments):
+    with pytest.raises(CommandError, match="Make someone else an admin first"):
+        deputy("users", *arguments.split())
+    assert actions.admins_exist()

@@ -2,6 +2,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from allauth.socialaccount.models import SocialAccount, SocialToken
+from django.core.management import CommandError
 from django.test import Client
 
 from assistant.demo.people import OTHER_TENANT
@@ -199,3 +200,54 @@ def test_signing_out_takes_a_post_with_its_csrf_token(visit, alice, audited):
     browser.post("/sign-out/")
     assert browser.person is None
     assert len(audited("sign_out")) == 1
+
+
+def replace_method(browser, provider, name):
+    browser.come_back(browser.consent(f"/account/sign-in/{provider}/replace/", provider, name))
+    return browser.get("/account/").text
+
+
+def test_a_person_replaces_their_only_method_but_never_by_merely_adding(visit, alice, audited):
+    browser, later = visit(alice), visit()
+    browser.add_method("github", "stranger")
+    browser.add_method("github", "alice")
+    assert "Choose Replace" in browser.get("/account/").text
+    replace_method(browser, "github", "alice")
+    later.sign_in("github", "alice")
+    assert (later.person, visit().sign_in("github", "stranger").status_code) == (alice, 403)
+    assert len(audited("sign_in.method_removed")) == 1
+
+
+def test_the_method_that_admitted_a_person_is_replaced_only_by_one_that_would_too(visit, practice):
+    browser = visit()
+    browser.sign_in("github", "alice")
+    assert "That account was not added" in replace_method(browser, "github", "stranger")
+    assert SocialAccount.objects.get().uid == str(practice.people["alice"].github_id)
+    replace_method(browser, "github", "bob")
+    assert SocialAccount.objects.get().uid == str(practice.people["bob"].github_id)
+
+
+@pytest.mark.parametrize("way", ["admin", "command"])
+def test_a_second_account_is_repaired_by_offboarding_it_and_freeing_its_identity(visit, deputy, root, alice, way):
+    stray, browser = visit(), visit(alice)
+    stray.sign_in("microsoft", "alice")
+    second = stray.person
+    deputy("users", "offboard", second.username)
+    if way == "admin":
+        admin, chosen = visit(root), {"action": "free", "_selected_action": second.pk}
+        assert "Do not do this for a leaver" in admin.post("/admin/identity/user/", chosen).text
+        admin.post("/admin/identity/user/", {**chosen, "confirmed": "yes"})
+    else:
+        assert "Freed from alice2: microsoft" in deputy("users", "free", second.username)
+    browser.add_method("microsoft", "alice")
+    stray.sign_in("microsoft", "alice")
+    assert stray.person == alice
+
+
+def test_nobody_takes_the_identity_of_an_active_person(visit, deputy, root, alice):
+    visit(alice).add_method("github", "alice")
+    with pytest.raises(CommandError, match="Offboard them first"):
+        deputy("users", "free", "alice")
+    chosen = {"action": "free", "_selected_action": alice.pk, "confirmed": "yes"}
+    assert "Offboard them first" in visit(root).post("/admin/identity/user/", chosen, follow=True).text
+    assert SocialAccount.objects.get().user == alice

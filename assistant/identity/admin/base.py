@@ -9,10 +9,13 @@ from allauth.account.models import EmailAddress
 from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
 from django.contrib import admin
 from django.contrib.auth.models import Group
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 
 from approvals.audit import actions as audit
 from approvals.base.admin import ListedFiltersOnly
+from approvals.base.errors import Forbidden
+from assistant.identity import access
 from assistant.identity.views import sign_in
 
 admin.site.login = sign_in.admin_sign_in  # type: ignore[method-assign]
@@ -34,6 +37,11 @@ class ForAdmins(ListedFiltersOnly):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    def changeform_view(self, *args: Any, **kwargs: Any) -> HttpResponse:
+    def changeform_view(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
         with audit.atomic():
-            return super().changeform_view(*args, **kwargs)
+            try:
+                if request.method == "POST":
+                    access.lock_admins(request.user)  # Before the form is judged, so that it is judged by the truth.
+            except Forbidden:
+                raise PermissionDenied from None
+            return super().changeform_view(request, *args, **kwargs)

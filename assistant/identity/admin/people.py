@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from allauth.socialaccount.models import SocialAccount
@@ -12,10 +13,13 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.audit import actions as audit
 from approvals.audit.apps import AUDITORS
+from approvals.base.admin import RefusesStaleForms
+from approvals.base.errors import Problem
 from assistant.identity import actions, links
 from assistant.identity.admin.base import ForAdmins
 from assistant.identity.forms import zone_choices
 from assistant.identity.models import User
+from assistant.identity.sign_in.actions import free_methods
 
 
 class UserForm(forms.ModelForm):
@@ -64,13 +68,13 @@ class AdminFilter(admin.BooleanFieldListFilter):
 
 
 @admin.register(User)
-class UserAdmin(ForAdmins):
+class UserAdmin(ForAdmins, RefusesStaleForms):
     form = UserForm
     list_display = ["username", "full_name", "email", "is_active", "is_admin", "group_names", "last_login"]
     list_filter = ["is_active", ("is_superuser", AdminFilter), "groups"]
     search_fields = ["username", "first_name", "last_name", "email"]
     ordering = ["username"]
-    actions = ["invite", "offboard", "reinstate"]
+    actions = ["invite", "offboard", "reinstate", "free"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         return super().get_queryset(request).prefetch_related("groups")
@@ -135,22 +139,58 @@ class UserAdmin(ForAdmins):
     def offboard(self, request: Any, people: QuerySet[User]) -> HttpResponse | None:
         if people.filter(pk=request.user.pk).exists():
             self.message_user(request, _("Another admin has to offboard you. Nobody was offboarded."), messages.ERROR)
-        elif "confirmed" not in request.POST:
-            return self._page(request, "identity/admin/offboard.html", title=_("Offboard these people?"), people=people)
-        else:
-            for user in people:
-                names = {"name": user, "services": ", ".join(actions.shut_out(user, by=request.user))}
-                self.message_user(request, _("%(name)s is offboarded.") % names)
-                if names["services"]:
-                    text = _("Their tokens are deleted here, but were not revoked at: %(services)s.")
-                    self.message_user(request, text % names, messages.WARNING)
-        return None
+            return None
+
+        def offboard_one(user: User) -> None:
+            names = {"name": user, "services": ", ".join(actions.shut_out(user, by=request.user))}
+            self.message_user(request, _("%(name)s is offboarded.") % names)
+            if names["services"]:
+                text = _("Their tokens are deleted here, but were not revoked at: %(services)s.")
+                self.message_user(request, text % names, messages.WARNING)
+
+        effect = _(
+            "Their sessions and API keys end, their open work and unperformed actions are cancelled, "
+            "and their tokens are deleted. Their history stays."
+        )
+        question = {"title": _("Offboard these people?"), "effect": effect, "verb": _("Offboard")}
+        return self._confirm(request, people, offboard_one, **question)
 
     @admin.action(description=_("Let back in"), permissions=["change"])
     def reinstate(self, request: Any, people: QuerySet[User]) -> None:
-        for user in people:
+        def reinstate_one(user: User) -> None:
             actions.reinstate(user, by=request.user)
             self.message_user(request, _("%(name)s can sign in again.") % {"name": user})
+
+        self._each(request, people, reinstate_one)
+
+    @admin.action(description=_("Free sign-in methods"), permissions=["change"])
+    def free(self, request: Any, people: QuerySet[User]) -> HttpResponse | None:
+        def free_one(user: User) -> None:
+            free_methods(user, by=request.user)
+            self.message_user(request, _("The sign-in methods of %(name)s are free.") % {"name": user})
+
+        effect = _(
+            "Their Microsoft and GitHub accounts can then be added to another user. Do not do this for a leaver: "
+            "whoever your organisation still vouches for can sign in again, and gets a new user."
+        )
+        question = {"title": _("Free these sign-in methods?"), "effect": effect, "verb": _("Free sign-in methods")}
+        return self._confirm(request, people, free_one, **question)
+
+    def _confirm(
+        self, request: HttpRequest, people: QuerySet[User], change: Callable[[User], None], **question: Any
+    ) -> HttpResponse | None:
+        if "confirmed" not in request.POST:
+            action = request.POST["action"]
+            return self._page(request, "identity/admin/confirm.html", people=people, action=action, **question)
+        self._each(request, people, change)
+        return None
+
+    def _each(self, request: HttpRequest, people: QuerySet[User], change: Callable[[User], None]) -> None:
+        for user in people:
+            try:
+                change(user)
+            except Problem as problem:
+                self.message_user(request, problem.detail, messages.ERROR)
 
     def _page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
         return TemplateResponse(

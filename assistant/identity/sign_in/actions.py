@@ -40,17 +40,30 @@ def adopt_browser_zone(request: HttpRequest, user: User) -> None:
 
 
 @audit.atomic()
-def add_method(user: User, account: SocialAccount) -> None:
+def add_method(user: User, account: SocialAccount, *, replace: bool = False, outside: str = "") -> None:
+    """`replace` lets it take the place of their account at that service. `outside` is the Visitor's."""
     access.lock_active(user)
     if account.pk and account.user_id == user.pk:
         return
     if account.pk:
-        raise Conflict(_("That account already signs in another person here, so it was not added."))
-    if SocialAccount.objects.filter(user=user, provider=account.provider).exists():
-        raise Conflict(_("You already sign in with another account of that service. Remove it first."))
+        raise Conflict(
+            _("That account already signs in another person here, so it was not added. "
+              "If that is a second account of yours, an admin can offboard it and free its sign-in methods.")
+        )  # fmt: skip
+    if outside and account.provider == user.admitted_by:  # It would be refused at the next sign-in.
+        raise Conflict(_("That account was not added.") + f" {outside}")
+    for earlier in SocialAccount.objects.filter(user=user, provider=account.provider):
+        if not replace:
+            raise Conflict(_("You already sign in with another account of that service. Choose Replace."))
+        _remove(earlier, by=user)
     account.user = user
     account.save()
     audit.record("sign_in.method_added", actor=user, target=user, method=account.provider, identity=account.uid)
+
+
+def has_method(user: User) -> bool:
+    """Whether they can sign in without a link."""
+    return SocialAccount.objects.filter(user=user, provider__in=list(offered())).exists()
 
 
 def is_removable(user: User, account: SocialAccount) -> bool:
@@ -64,7 +77,24 @@ def remove_method(user: User, account: SocialAccount) -> None:
     access.lock_active(user)
     if not is_removable(user, account):
         raise Conflict(_("You need that account to sign in, so it cannot be removed."))
-    audit.record("sign_in.method_removed", actor=user, target=user, method=account.provider, identity=account.uid)
+    _remove(account, by=user)
+
+
+@audit.atomic()
+def free_methods(user: User, by: User | None = None) -> list[str]:
+    """Part an offboarded account from its identities, so that another account can add them. Gives their services."""
+    access.lock_admins(by)
+    if User.objects.select_for_update(no_key=True).get(pk=user.pk).is_active:
+        raise Conflict(_("%(name)s is active. Offboard them first.") % {"name": user.username})
+    accounts = list(SocialAccount.objects.filter(user=user).order_by("provider"))
+    for account in accounts:
+        _remove(account, by)
+    return [account.provider for account in accounts]
+
+
+def _remove(account: SocialAccount, by: User | None) -> None:
+    facts = {"method": account.provider, "identity": account.uid}
+    audit.record("sign_in.method_removed", actor=by, subject=account.user, target=account.user, **facts)
     account.delete()
 
 

@@ -80,11 +80,12 @@ def _visitor(sociallogin: SocialLogin) -> Visitor:
 
 
 def _add_method(request: HttpRequest, sociallogin: SocialLogin) -> NoReturn:
-    if not request.user.is_authenticated or sociallogin.state.get("data") != request.user.pk:
+    wish, visitor = sociallogin.state.get("data"), _visitor(sociallogin)
+    if not request.user.is_authenticated or not isinstance(wish, dict) or wish["user"] != request.user.pk:
         raise ImmediateHttpResponse(stale_page(request))
     try:
-        actions.add_method(request.user, sociallogin.account)
-        messages.success(request, _("You can now sign in as %(account)s.") % {"account": _visitor(sociallogin).account})
+        actions.add_method(request.user, sociallogin.account, replace=wish["replace"], outside=visitor.outside)
+        messages.success(request, _("You can now sign in as %(account)s.") % {"account": visitor.account})
     except Problem as problem:
         messages.error(request, problem.detail)
     raise ImmediateHttpResponse(redirect("account"))

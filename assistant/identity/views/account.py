@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.utils import translation
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from approvals.base.errors import Problem
 from assistant.identity import access, actions, keys, languages
@@ -55,6 +55,16 @@ def revoke_key(request: HttpRequest, key_id: UUID) -> HttpResponse:
 
 
 @login_required
+@require_safe
+def first_method(request: HttpRequest) -> HttpResponse:
+    """Where an invitation leads: a person who signs in at a provider before adding it here gets a second account."""
+    user: Any = request.user
+    if not offered() or sign_in.has_method(user):
+        return redirect("account")
+    return render(request, "identity/first_method.html", {"methods": offered().values()})
+
+
+@login_required
 @require_POST
 def remove_method(request: HttpRequest, provider: str) -> HttpResponse:
     user: Any = request.user
@@ -79,6 +89,7 @@ def _page(request: HttpRequest, **bound_forms: Any) -> HttpResponse:
             {
                 "method": method,
                 "account": own.get(name),
+                "offered": name in offered(),
                 "removable": name in own and sign_in.is_removable(user, own[name]),
             }
             for name, method in METHODS.items()

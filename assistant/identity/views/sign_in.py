@@ -3,12 +3,13 @@ from typing import Any
 from allauth.socialaccount.providers.base import AuthProcess
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from django.conf import settings
-from django.contrib import auth
+from django.contrib import auth, messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST, require_safe
@@ -17,7 +18,7 @@ from approvals.audit import actions as audit
 from assistant.identity import actions, browser, languages, links
 from assistant.identity.forms import FirstAdminForm
 from assistant.identity.sign_in import methods
-from assistant.identity.sign_in.actions import adopt_browser_zone
+from assistant.identity.sign_in.actions import adopt_browser_zone, has_method
 from assistant.identity.sign_in.adapters import stale_page
 from assistant.identity.views import connect
 
@@ -47,7 +48,7 @@ def choose_language(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def begin(request: HttpRequest, provider: str, add: bool = False) -> HttpResponse:
+def begin(request: HttpRequest, provider: str, add: bool = False, replace: bool = False) -> HttpResponse:
     """Leave for the provider, to sign in there or to add that account to one's own."""
     if (method := methods.offered().get(provider)) is None:
         raise Http404
@@ -55,7 +56,7 @@ def begin(request: HttpRequest, provider: str, add: bool = False) -> HttpRespons
         return method(request).redirect(request, AuthProcess.LOGIN, browser.next_path(request))
     if not request.user.is_authenticated:
         return redirect_to_login(reverse("account"))
-    return method(request).redirect(request, AuthProcess.CONNECT, data=request.user.pk)
+    return method(request).redirect(request, AuthProcess.CONNECT, data={"user": request.user.pk, "replace": replace})
 
 
 @never_cache
@@ -77,12 +78,16 @@ def link(request: HttpRequest, token: str) -> HttpResponse:
         return _dead_link(request)
     form = None if found.user else FirstAdminForm(request.POST if request.method == "POST" else None)
     if request.method != "POST" or (form is not None and not form.is_valid()):
-        context = {"invited": found.user, "form": form, "methods": methods.offered().values()}
-        return render(request, "identity/link.html", context)
+        return render(request, "identity/link.html", {"invited": found.user, "form": form})
     if (user := links.spend(found, **(form.cleaned_data if form is not None else {}))) is None:
         return _dead_link(request)
     auth.login(request, user)
     adopt_browser_zone(request, user)
+    if methods.offered() and not has_method(user):
+        if found.invitation:
+            return redirect("first_sign_in_method")
+        advice = _("Add a sign-in method, so that you need no link next time.")
+        messages.info(request, format_html('<a href="{}">{}</a>', reverse("first_sign_in_method"), advice))
     return redirect((browser.next_path(request) or "/") if found.user else "/setup/")
 
 
@@ -109,6 +114,7 @@ def _dead_link(request: HttpRequest) -> HttpResponse:
     return browser.dead_end(
         request,
         _("This link no longer works"),
-        _("A link works once, and only for a while. Ask whoever sent it for a new one."),
+        _("A link works once, for a while, and only until a newer one is made."),
+        _("If you have never signed in, ask an admin for a new one. Otherwise ask whoever runs Deputy's server."),
         status=410,
     )

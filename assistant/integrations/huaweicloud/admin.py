@@ -5,6 +5,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from approvals.base.admin import RefusesStaleForms
 from assistant.identity.models import User
 from assistant.integrations.huaweicloud import actions
 from assistant.integrations.huaweicloud.models import Agency
@@ -40,7 +41,7 @@ class AgencyForm(forms.ModelForm):
 
 
 @admin.register(Agency)
-class AgencyAdmin(admin.ModelAdmin):
+class AgencyAdmin(RefusesStaleForms):
     form = AgencyForm
     list_display = ["urn", "region", "group", "updated_at"]
     actions = None

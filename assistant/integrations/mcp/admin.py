@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
 from approvals.audit import actions as audit
+from approvals.base.admin import RefusesStaleForms
 from approvals.base.errors import Conflict
 from approvals.base.text import for_terminal
 from assistant.identity import providers
@@ -78,7 +79,7 @@ class ToolInline(admin.TabularInline):
 
 
 @admin.register(Server)
-class ServerAdmin(admin.ModelAdmin):
+class ServerAdmin(RefusesStaleForms):
     form = ServerForm
     list_display = ["name", "host", "enabled", "tool_count", "listed_at", "fault"]
     actions = ["read_tools"]

@@ -2,10 +2,12 @@ from typing import Any
 
 from django.contrib.auth.models import Group
 
+from approvals.audit import actions as audit
 from approvals.base.commands import Subcommands
 from approvals.base.errors import Invalid
-from assistant.identity import actions, links
+from assistant.identity import access, actions, links
 from assistant.identity.models import User
+from assistant.identity.sign_in.actions import free_methods
 
 
 class Command(Subcommands):
@@ -25,7 +27,7 @@ class Command(Subcommands):
         roles.add_argument("--admin", choices=["yes", "no"])
         roles.add_argument("--join", action="append", default=[], metavar="GROUP")
         roles.add_argument("--leave", action="append", default=[], metavar="GROUP")
-        for method in (self.link, self.offboard, self.reinstate):
+        for method in (self.link, self.offboard, self.reinstate, self.free):
             self.verb(method.__name__, method).add_argument("name")
 
     def add(self, name: str, email: str, full_name: str, admin: bool, group: Any, timezone: str, **_: Any) -> None:
@@ -52,8 +54,10 @@ class Command(Subcommands):
         )
         self.show(rows, as_json=as_json, empty="There is nobody yet. Add someone with `deputy users add NAME`.")
 
+    @audit.atomic()
     def roles(self, name: str, admin: str | None, join: Any, leave: Any, **_: Any) -> None:
         """Change a person's groups, or whether they are an admin."""
+        access.lock_admins(None)  # What this leaves as it is must be read after any other change has ended.
         user = self.find_user(name)
         leaving = {Group.objects.filter(name__iexact=group.strip(), user=user).first() for group in leave}
         if None in leaving:
@@ -64,7 +68,7 @@ class Command(Subcommands):
         self.stdout.write(f"{user.username} is {'an' if user.is_superuser else 'no'} admin. Groups: {listed}.")
 
     def link(self, name: str, **_: Any) -> None:
-        """Print a one-time sign-in link."""
+        """Print a one-time sign-in link. Their earlier links stop working."""
         user = self.find_user(name)
         link = links.sign_in_link(user)
         self.stdout.write(f"Whoever opens this link first is signed in as {user.username}:\n{link}")
@@ -82,3 +86,12 @@ class Command(Subcommands):
         user = self.find_user(name)
         actions.reinstate(user)
         self.stdout.write(f"{user.username} can sign in again.")
+
+    def free(self, name: str, **_: Any) -> None:
+        """Part an offboarded person from their Microsoft and GitHub accounts, so that another user can add them."""
+        user = self.find_user(name)
+        if freed := free_methods(user):
+            self.stdout.write(f"Freed from {user.username}: {', '.join(freed)}.")
+            self.stderr.write("Warning: whoever your organisation still vouches for can sign in again, as a new user.")
+        else:
+            self.stdout.write(f"{user.username} has no sign-in method.")
