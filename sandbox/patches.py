@@ -1,16 +1,21 @@
 """A task's patch, read for showing: its files, and their lines with numbers."""
 
+import contextlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
+
+from unidiff import PatchSet, UnidiffParseError
 
 from sandbox.models import Artifact, Task
 
 MAX_READ = 5 << 20
 MAX_LINES = 2000
 MAX_WIDTH = 1000
-HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+MAX_PARSED = 50_000  # Lines of one file. unidiff makes an object of each.
+KINDS = {"+": "added", "-": "removed", " ": "same"}
 CHANGES = {"new file": "added", "deleted file": "deleted", "rename from": "renamed"}
 
 
@@ -38,7 +43,7 @@ def of(task: Task) -> list[File]:
         return []
     try:
         with artifact.file.open("rb") as patch:
-            files = parse(patch.read(MAX_READ).decode(errors="replace").split("\n"))
+            files = parse(patch.read(MAX_READ).decode(errors="replace"))
     except FileNotFoundError:
         return []
     if artifact.size > MAX_READ:
@@ -46,41 +51,39 @@ def of(task: Task) -> list[File]:
     return files
 
 
-def parse(lines: Iterable[str]) -> list[File]:
-    files: list[File] = []
-    old = new = shown = 0
-    in_hunk = False
-    for text in lines:
-        if text.startswith("diff --git "):
-            names = text.removeprefix("diff --git ")  # The same name twice, unless a rename line follows.
-            files.append(File(names[len(names) // 2 + 1 :].strip('"')[2:]))
-            in_hunk = False
-            continue
-        if not files or not text:
-            continue
-        file = files[-1]
-        if hunk := HUNK.match(text):
-            in_hunk, old, new = True, int(hunk[1]), int(hunk[2])
-            line = Line("hunk", None, text)
-        elif not in_hunk:
-            _read_header(file, text)
-            continue
-        else:
-            kind = {"+": "added", "-": "removed", " ": "same"}.get(text[0], "hunk")
-            line = Line(kind, {"removed": old, "hunk": None}.get(kind, new), text[1:].removesuffix("\r"))
-            old, new = old + (text[0] in "- "), new + (text[0] in "+ ")
-            file.added, file.removed = file.added + (kind == "added"), file.removed + (kind == "removed")
-        shown += 1
-        file.cut = file.cut or shown > MAX_LINES or len(line.text) > MAX_WIDTH
-        if shown <= MAX_LINES:
-            file.lines.append(line._replace(text=line.text[:MAX_WIDTH]))
+def parse(patch: str) -> list[File]:
+    files, room = [], MAX_LINES
+    for section in re.split("^diff --git ", patch, flags=re.MULTILINE)[1:]:
+        header, start, hunks = section.partition("\n@@ ")
+        file = _from_header(header.split("\n"))
+        file.added, file.removed = hunks.count("\n+"), hunks.count("\n-")
+        lines = []
+        if hunks and room and hunks.count("\n") <= MAX_PARSED:
+            with contextlib.suppress(UnidiffParseError):  # MAX_READ ended in the middle of it.
+                lines = list(islice(_lines(start + hunks), room + 1))
+        file.lines = [line._replace(text=line.text[:MAX_WIDTH]) for line in lines[:room]]
+        file.cut = bool(hunks) and (not lines or file.lines != lines)
+        room -= len(file.lines)
+        files.append(file)
     return files
 
 
-def _read_header(file: File, text: str) -> None:
-    file.change = next((change for start, change in CHANGES.items() if text.startswith(start)), file.change)
-    file.binary = file.binary or text == "GIT binary patch"
-    if text.startswith("rename from "):
-        file.old_name = text.removeprefix("rename from ")
-    elif text.startswith("rename to "):
-        file.name = text.removeprefix("rename to ")
+def _from_header(header: list[str]) -> File:
+    """unidiff fails the test with a folder named "plan b", and takes an emptied file for a deleted one."""
+    names = header[0]  # The same name twice, unless a rename line follows.
+    file = File(names[len(names) // 2 + 1 :].strip('"')[2:], binary="GIT binary patch" in header)
+    for text in header[1:]:
+        file.change = next((change for start, change in CHANGES.items() if text.startswith(start)), file.change)
+        if text.startswith("rename from "):
+            file.old_name = text.removeprefix("rename from ")
+        elif text.startswith("rename to "):
+            file.name = text.removeprefix("rename to ")
+    return file
+
+
+def _lines(hunks: str) -> Iterator[Line]:
+    for hunk in PatchSet(f"--- old\n+++ new{hunks}")[0]:
+        yield Line("hunk", None, str(hunk).partition("\n")[0])
+        for line in hunk:
+            text = line.value.removesuffix("\n").removesuffix("\r")
+            yield Line(KINDS.get(line.line_type, "hunk"), line.target_line_no or line.source_line_no, text)

@@ -5,9 +5,7 @@ after the agent has gone, and is where the baseline is kept and the patch is mad
 """
 
 import contextlib
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -17,7 +15,6 @@ from docker.types import LogConfig, Mount
 
 from approvals.base.phrases import phrase
 from sandbox.engine.client import api, explained
-from sandbox.engine.stream import Stream
 from sandbox.errors import EngineError
 
 INSTALLATION_LABEL = "deputy.installation"
@@ -27,6 +24,7 @@ HOME = "/home/agent"
 BROKER = "/run/broker"
 OWNED = "uid=1000,gid=1000,mode=0755"
 MB = 1 << 20
+TIMED_OUT = 124  # The status that timeout(1) gives.
 
 
 @dataclass(frozen=True)
@@ -121,16 +119,19 @@ class Box:
     def unpack(self, archive: IO[bytes]) -> None:
         api().put_archive(self.holder, WORKSPACE, archive)
 
-    def run_in_holder(self, command: Sequence[str], output: Callable[[bytes], object], seconds: float = 300) -> None:
-        deadline = time.monotonic() + seconds
-        with contextlib.closing(Stream(self.holder, command)) as stream:
-            with contextlib.suppress(EOFError):
-                while time.monotonic() < deadline:
-                    output(stream.read(1))
-                raise EngineError(phrase(f"It took more than {seconds} seconds."))
-            if code := stream.exit_code():
-                said = stream.errors.decode(errors="replace").strip()
-                raise EngineError(said or phrase(f"It ended with status {code}."))
+    @explained()
+    def run_in_holder(self, command: Sequence[str], output: Callable[[bytes], object], seconds: int = 300) -> None:
+        running = api().exec_create(self.holder, ["timeout", str(seconds), *command])
+        errors = b""
+        with contextlib.closing(api().exec_start(running, stream=True, demux=True)) as frames:
+            for out, error in frames:
+                output(out or b"")
+                errors = (errors + (error or b""))[-2000:]
+        code = api().exec_inspect(running)["ExitCode"]
+        if code == TIMED_OUT:
+            raise EngineError(phrase(f"It took more than {seconds} seconds."))
+        if code:
+            raise EngineError(errors.decode(errors="replace").strip() or phrase(f"It ended with status {code}."))
 
     @explained()
     def state(self, container: str) -> dict[str, Any]:
@@ -166,8 +167,8 @@ class Box:
 
     @explained()
     def remove(self) -> None:
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(self.remove_container, (self.agent, self.holder)))
+        self.remove_container(self.agent)
+        self.remove_container(self.holder)
         with _unless_done():
             api().remove_volume(self.volume)
 

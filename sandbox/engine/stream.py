@@ -1,6 +1,11 @@
-"""A command running in a container, with its input and output."""
+"""A command running in a container, with its input and output.
+
+The SDK takes Docker's frames apart only for a command without input, and only by blocking. Every test that drives
+opencode needs both, so this reads the frames from the SDK's plain socket, as the Engine API describes them.
+"""
 
 import contextlib
+import os
 import socket
 import struct
 from collections.abc import Sequence
@@ -14,10 +19,11 @@ HEADER = struct.Struct(">BxxxL")
 class Stream:
     def __init__(self, container: str, command: Sequence[str]) -> None:
         with explained():
-            self._id = api().exec_create(container, list(command), stdin=True)["Id"]
-            # For a plain connection the SDK gives a file around the socket, which must be kept alive.
-            self._opened = api().exec_start(self._id, socket=True)
-        self._socket: socket.socket = getattr(self._opened, "_sock", self._opened)
+            running = api().exec_create(container, list(command), stdin=True)
+            self._opened = api().exec_start(running, socket=True)
+        # Without TLS, the SDK gives a read-only file around the socket.
+        is_file = isinstance(self._opened, socket.SocketIO)
+        self._socket = socket.socket(fileno=os.dup(self._opened.fileno())) if is_file else self._opened
         self._buffer = bytearray()
         self.errors = b""  # The end of its standard error.
 
@@ -56,12 +62,7 @@ class Stream:
             del self._buffer[:end]
         return output
 
-    @explained()
-    def exit_code(self) -> int | None:
-        return api().exec_inspect(self._id)["ExitCode"]
-
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
-        self._opened._response.close()
         self._socket.close()
