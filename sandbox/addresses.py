@@ -64,8 +64,11 @@ def is_source(host: Host, entries: Iterable[str]) -> bool:
     return any(entry.names(host) and entry.port in (None, host.port) for entry in _parsed(entries))
 
 
+def is_public(address: str) -> bool:
+    ip = ipaddress.ip_address(address)
+    return ip.is_global and not ip.is_multicast and ip != PLATFORM and not any(ip in net for net in DISGUISES)
+
+
 def may_dial(address: str, port: int, entries: Iterable[str]) -> bool:
     """Whether a listed name may lead to this address: a public one, or one that is listed exactly, with its port."""
-    ip = ipaddress.ip_address(address)
-    public = ip.is_global and not ip.is_multicast and ip != PLATFORM and not any(ip in net for net in DISGUISES)
-    return public or Host(str(ip), port) in _parsed(entries)
+    return is_public(address) or Host(str(ipaddress.ip_address(address)), port) in _parsed(entries)

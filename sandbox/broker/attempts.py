@@ -11,13 +11,21 @@ from sandbox.models import Status, Task
 # So that one task cannot flood the audit log.
 MAX_REFUSALS = 200
 MAX_TUNNELS = 5000
+MODEL = "the model server"
 
 
-def refuse(task: Task, target: str, why: str) -> Forbidden:
+class Refusal(Forbidden):
+    """Whatever raises it, `routes` audits it."""
+
+    def __init__(self, target: str, why: str) -> None:
+        super().__init__(why)
+        self.target = target
+
+
+def refused(task: Task, target: str, why: str) -> None:
     _log(task, target[:260], "refused", why)
     if _count(task, "refusals") >= MAX_REFUSALS:
         journal.fail(task, phrase(f"The broker refused {MAX_REFUSALS} of its connections."))
-    return Forbidden(why)
 
 
 def dialled(task: Task, target: str, outcome: str, detail: str) -> None:
@@ -30,9 +38,11 @@ def count_request(task: Task) -> None:
         journal.fail(task, phrase(f"It opened {MAX_TUNNELS:,} connections."))
 
 
-def halt(task: Task) -> None:
-    with journal.locked(task) as row:
-        journal.end(row, Status.ABORTED, rules.STOPPED)
+def halt_if_stopped(task: Task) -> bool:
+    if stopped := rules.stopped():
+        with journal.locked(task) as row:
+            journal.end(row, Status.ABORTED, rules.STOPPED)
+    return stopped
 
 
 def _log(task: Task, target: str, outcome: str, detail: str) -> None:

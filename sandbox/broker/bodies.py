@@ -1,34 +1,36 @@
 """JSON from a sandbox, and JSON for it."""
 
+import asyncio
 import json
-import re
-from http.server import BaseHTTPRequestHandler
 from typing import Any
 
+from aiohttp import web
+
 from approvals.base.errors import Invalid, TooLarge
+from sandbox.broker.callers import Caller
+from sandbox.broker.threads import in_thread
 
 MAX_BODY = 16 << 20
+SECONDS = 30  # For a whole body, either way.
 
 
-def read(request: BaseHTTPRequestHandler) -> Any:
-    length = request.headers.get("Content-Length", "")
-    if not re.fullmatch("[0-9]{1,12}", length) or int(length) > MAX_BODY:
+async def read(request: web.BaseRequest) -> Any:
+    if request.content_length is None or request.content_length > MAX_BODY:
         raise TooLarge(f"A request needs a Content-Length of at most {MAX_BODY >> 20} MB.")
     try:
-        return json.loads(request.rfile.read(int(length)))
+        Caller.of(request).pass_body()
+        return await in_thread(json.loads, await asyncio.wait_for(request.content.read(), SECONDS))
     except (ValueError, RecursionError):
         raise Invalid("The request is not JSON.") from None
     except OSError:
         raise Invalid("The request's body did not arrive.") from None
 
 
-def send(request: BaseHTTPRequestHandler, status: int, reply: Any = None) -> None:
-    body = b"" if reply is None else json.dumps(reply).encode()
-    request.send_response(status)
+async def send(request: web.BaseRequest, status: int, reply: Any = None) -> None:
+    response = web.Response(status=status) if reply is None else web.json_response(reply, status=status)
     if status == 407:  # git and others send their credentials only when asked.
-        request.send_header("Proxy-Authenticate", 'Basic realm="sandbox"')
-    request.send_header("Content-Type", "application/json")
-    request.send_header("Content-Length", str(len(body)))
-    request.send_header("Connection", "close")
-    request.end_headers()
-    request.wfile.write(body)
+        response.headers["Proxy-Authenticate"] = 'Basic realm="sandbox"'
+    response.force_close()
+    async with asyncio.timeout(SECONDS):
+        await response.prepare(request)
+        await response.write_eof()

@@ -3,19 +3,19 @@
 import contextlib
 import json
 import re
-from functools import cache
-from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 import httpx2
+from aiohttp import web
 from django.conf import settings
-from django.db import connection
 from django.db.models import F
 
+from approvals.base import outgoing
 from approvals.base.errors import Forbidden, Invalid, Unavailable
 from approvals.base.phrases import phrase
 from sandbox import journal
 from sandbox.broker import attempts, bodies
+from sandbox.broker.threads import in_thread
 from sandbox.models import Task
 from sandbox.provider import Endpoint, provider
 
@@ -29,37 +29,40 @@ FIELDS = {
 }  # fmt: skip
 
 
-def serve(request: BaseHTTPRequestHandler, task: Task) -> None:
-    body = _checked(task, bodies.read(request))
-    endpoint = provider().endpoint()
+async def serve(request: web.BaseRequest, task: Task) -> None:
+    body = await in_thread(_checked, task, await bodies.read(request))
+    endpoint = await in_thread(provider().endpoint)
     if endpoint is None:
-        raise Unavailable(attempts.refuse(task, "the model server", "No model is set up.").detail)
+        raise attempts.Refusal(attempts.MODEL, "No model is set up.")
     content = json.dumps(body).encode()
     estimate = len(content) // BYTES_PER_TOKEN
-    _reserve(task, estimate)
-    connection.close()
+    await in_thread(_reserve, task, estimate)
     used, outcome = estimate, "failed"
     try:
-        used, outcome = _forward(request, endpoint, content, estimate)
+        used, outcome = await _forward(request, endpoint, content, estimate)
     except Unavailable:
         used = 0
         raise
     finally:
-        Task.objects.filter(pk=task.pk).update(tokens_used=F("tokens_used") + used - estimate)
-        provider().spend(task.user, used)
-        journal.record("sandbox.model_call", task, outcome=outcome, model=body["model"], tokens=used)
+        await in_thread(_settle, task, estimate, used, outcome)
+
+
+def _settle(task: Task, estimate: int, used: int, outcome: str) -> None:
+    Task.objects.filter(pk=task.pk).update(tokens_used=F("tokens_used") + used - estimate)
+    provider().spend(task.user, used)
+    journal.record("sandbox.model_call", task, outcome=outcome, model=task.spec.opencode_profile.model, tokens=used)
 
 
 def _checked(task: Task, body: Any) -> dict[str, Any]:
     model = task.spec.opencode_profile.model
     if not isinstance(body, dict) or body.get("model") != model:
-        raise attempts.refuse(task, "the model server", f"This task may use only the model {model}.")
+        raise attempts.Refusal(attempts.MODEL, f"This task may use only the model {model}.")
     try:
         contents = [message.get("content") for message in body["messages"]]
         parts = [part for content in contents if content and not isinstance(content, str) for part in content]
         tools = body.get("tools") or ()
         if any(tool["type"] != "function" for tool in tools) or not all(map(_is_inline, parts)):
-            raise attempts.refuse(task, "the model server", "A request may not make the model server fetch anything.")
+            raise attempts.Refusal(attempts.MODEL, "A request may not make the model server fetch anything.")
         for typed in (*parts, *tools):
             _keep_to_its_type(typed)
     except (KeyError, TypeError, AttributeError):
@@ -95,53 +98,35 @@ def _reserve(task: Task, tokens: int) -> None:
         raise Forbidden(reason)
 
 
-@cache
-def _client() -> httpx2.Client:
-    return httpx2.Client(timeout=httpx2.Timeout(600, connect=10), limits=httpx2.Limits(max_connections=None))
-
-
-def _forward(request: BaseHTTPRequestHandler, endpoint: Endpoint, content: bytes, estimate: int) -> tuple[int, str]:
+async def _forward(request: web.BaseRequest, endpoint: Endpoint, content: bytes, estimate: int) -> tuple[int, str]:
     """Pass the answer on as it comes. Gives the tokens used, and the outcome."""
     headers = {"Content-Type": "application/json"} | (
         {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
     )
-    call = _client().build_request("POST", f"{endpoint.url}/chat/completions", content=content, headers=headers)
-    try:
-        response = _client().send(call, stream=True)
-    except httpx2.HTTPError as error:
-        raise Unavailable(f"The model server cannot be reached ({type(error).__name__}).") from None
-    request.connection.settimeout(600)
-    # A local server's placeholder, such as "ollama", is a word that an answer's code may well contain.
-    key = endpoint.key if len(endpoint.key) >= 12 or not response.is_success else ""
-    size, reported, pending, outcome = 0, 0, b"", "failed"
-    with contextlib.closing(response), contextlib.suppress(httpx2.HTTPError, OSError):
-        _send_head(request, response)
-        # By whole lines, so that a key which an error message quotes is never cut in two.
-        for chunk in response.iter_bytes():
-            lines, newline, pending = (pending + chunk).rpartition(b"\n")
-            size += len(chunk)
-            reported = max([reported, *map(int, TOTAL.findall(lines))])
-            _send_chunk(request, lines + newline, key)
-        reported = max([reported, *map(int, TOTAL.findall(pending))])
-        _send_chunk(request, pending, key)
-        request.wfile.write(b"0\r\n\r\n")  # Missing after a break, so that half an answer is not taken for a whole.
-        outcome = "succeeded" if response.is_success else "failed"
+    async with httpx2.AsyncClient(
+        timeout=httpx2.Timeout(600, connect=10), **outgoing.for_httpx(endpoint.url)
+    ) as client:
+        call = client.build_request("POST", f"{endpoint.url}/chat/completions", content=content, headers=headers)
+        try:
+            response = await client.send(call, stream=True)
+        except httpx2.HTTPError as error:
+            raise Unavailable(f"The model server cannot be reached. {outgoing.cause(error, endpoint.url)}") from None
+        # A local server's placeholder, such as "ollama", is a word that an answer's code may well contain.
+        key = endpoint.key.encode() if len(endpoint.key) >= 12 or not response.is_success else b""
+        size, reported, pending, outcome = 0, 0, b"", "failed"
+        passed = {name: response.headers[name] for name in ("Content-Type", "Retry-After") if name in response.headers}
+        answer = web.StreamResponse(status=502 if response.is_redirect else response.status_code, headers=passed)
+        answer.force_close()
+        with contextlib.suppress(httpx2.HTTPError, OSError):
+            await answer.prepare(request)
+            # By whole lines, so that a key which an error message quotes is never cut in two.
+            async for chunk in response.aiter_bytes():
+                lines, newline, pending = (pending + chunk).rpartition(b"\n")
+                size += len(chunk)
+                reported = max([reported, *map(int, TOTAL.findall(lines))])
+                await answer.write((lines.replace(key, b"[key]") if key else lines) + newline)
+            reported = max([reported, *map(int, TOTAL.findall(pending))])
+            await answer.write_eof(pending.replace(key, b"[key]") if key else pending)
+            outcome = "succeeded" if response.is_success else "failed"
     # A streamed token comes wrapped in about a hundred bytes.
     return (reported or estimate + size // 100) if response.is_success else 0, outcome
-
-
-def _send_head(request: BaseHTTPRequestHandler, response: httpx2.Response) -> None:
-    request.send_response(502 if response.is_redirect else response.status_code)
-    for name in ("Content-Type", "Retry-After"):
-        if name in response.headers:
-            request.send_header(name, response.headers[name])
-    request.send_header("Transfer-Encoding", "chunked")
-    request.send_header("Connection", "close")
-    request.end_headers()
-
-
-def _send_chunk(request: BaseHTTPRequestHandler, data: bytes, key: str) -> None:
-    if key:
-        data = data.replace(key.encode(), b"[key]")
-    if data:
-        request.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))

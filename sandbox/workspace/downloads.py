@@ -7,6 +7,7 @@ from typing import IO
 import httpx2
 from django.conf import settings
 
+from approvals.base import outgoing
 from approvals.base.errors import Invalid, TooLarge
 from approvals.base.phrases import phrase
 from sandbox import addresses
@@ -45,18 +46,20 @@ def checked(url: str) -> httpx2.URL:
 @contextmanager
 def opened(url: str) -> Iterator[httpx2.Response]:
     """The response at the end of the redirects."""
-    with httpx2.Client(timeout=20, headers={"Accept-Encoding": "identity"}) as client:
-        for _ in range(MAX_REDIRECTS + 1):
-            target = checked(url)
-            try:
-                with client.stream("GET", target) as response:
-                    if not response.next_request:
-                        yield response
-                        return
-                    url = str(response.next_request.url)
-            except httpx2.HTTPError as error:
-                cause = str(error) or type(error).__name__
-                raise Invalid(phrase(f"{target.host} could not be reached: {cause}")) from None
+    for _ in range(MAX_REDIRECTS + 1):
+        target = checked(url)
+        try:
+            with (
+                httpx2.Client(timeout=20, **outgoing.for_httpx(str(target))) as client,
+                client.stream("GET", target, headers={"Accept-Encoding": "identity"}) as response,
+            ):
+                if not response.next_request:
+                    yield response
+                    return
+                url = str(response.next_request.url)
+        except httpx2.HTTPError as error:
+            cause = outgoing.cause(error, str(target))
+            raise Invalid(phrase(f"{target.host} could not be reached: {cause}")) from None
     raise Invalid(phrase(f"The workspace's URL redirects more than {MAX_REDIRECTS} times."))
 
 

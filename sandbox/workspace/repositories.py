@@ -11,12 +11,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
+from approvals.base import outgoing
 from approvals.base.errors import Invalid
 from approvals.base.phrases import phrase
 from sandbox.spec import Workspace
 from sandbox.workspace import archives, downloads
 
-INHERITED = re.compile(r"PATH|SSL_CERT_(FILE|DIR)|GIT_SSL_CA(INFO|PATH)|(HTTPS?|ALL|NO)_PROXY", re.IGNORECASE)
+INHERITED = re.compile(r"PATH|SSL_CERT_DIR|GIT_SSL_CAPATH")
 # As options, because git before 2.31 ignores settings in the environment, and would follow a redirect anywhere.
 GIT = ("git", "-c", "http.followRedirects=false", "-c", "gc.auto=0", "-c", "fetch.unpackLimit=1")
 DISCOVERY = "/info/refs?service=git-upload-pack"
@@ -35,13 +36,15 @@ class Repository:
         (folder / "info").mkdir(exist_ok=True)
         (folder / "info/attributes").write_text(VERBATIM)
 
-    def git(self, *arguments: str, authorization: str = "") -> None:
+    def git(self, *arguments: str, url: str = "", authorization: str = "") -> None:
         environment = {name: value for name, value in os.environ.items() if INHERITED.fullmatch(name)} | {
             "GIT_DIR": str(self.folder),
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_ALLOW_PROTOCOL": "http:https",
         }
+        if url:
+            environment |= self._way_to(url)
         if authorization:  # Through the environment, since anyone on the host can read a command line.
             header = {"GIT_CONFIG_KEY_0": "http.extraHeader", "GIT_CONFIG_VALUE_0": f"Authorization: {authorization}"}
             environment |= {"GIT_CONFIG_COUNT": "1", **header}
@@ -59,6 +62,13 @@ class Repository:
                 said.seek(0)
                 raise GitFailed(" ".join(said.read(500).decode(errors="replace").split()))
 
+    def _way_to(self, url: str) -> dict[str, str]:
+        """The proxy and the trust of Deputy's other clients. What the operator has told git to trust holds too."""
+        trusted, bundles = self.folder / "trusted.pem", (outgoing.ca_bundle(), os.environ.get("GIT_SSL_CAINFO", ""))
+        trusted.write_bytes(b"\n".join(Path(name).read_bytes() for name in set(bundles) if Path(name).is_file()))
+        proxies = dict.fromkeys(("http_proxy", "https_proxy"), outgoing.proxy_for(url) or "")
+        return proxies | dict.fromkeys(("GIT_SSL_CAINFO", "GIT_PROXY_SSL_CAINFO"), str(trusted))
+
     def _wait(self, process: subprocess.Popen[bytes]) -> int:
         try:
             while True:
@@ -75,14 +85,14 @@ class Repository:
     def fetch(self, url: str, revision: str, authorization: str) -> str:
         """Fetch as little as the server allows, and give the name that the commit then has."""
         try:
-            self.git("fetch", "-q", "--no-tags", "--depth=1", "--", url, revision, authorization=authorization)
+            self.git("fetch", "-q", "--no-tags", "--depth=1", "--", url, revision, url=url, authorization=authorization)
             return "FETCH_HEAD"
         except GitFailed as error:
             # A shortened id, or a server that gives only whole histories.
             if not re.search("remote ref|shallow|unadvertised|not our ref", str(error)):
                 raise
         refs = ("+HEAD:refs/heads/default", "+refs/heads/*:refs/remotes/*")
-        self.git("fetch", "-q", "--tags", "--", url, *refs, authorization=authorization)
+        self.git("fetch", "-q", "--tags", "--", url, *refs, url=url, authorization=authorization)
         return "refs/heads/default" if revision == "HEAD" else revision
 
 
@@ -109,10 +119,12 @@ def _fetch(repository: Repository, url: str, revision: str, sign: Callable[[str]
         return repository.fetch(url, revision, sign(url))
     except GitFailed as error:
         said = str(error)
-    if follow and re.search(r"error: 30\d", said):
+    if follow and re.search(r"error: 30\d|unable to access(?!.*returned error)", said):
+        # This finds where it has moved, or else names the fault of the connection, which git words by its build.
         with downloads.opened(url + DISCOVERY) as response:
             moved = str(response.url).removesuffix(DISCOVERY)
-        return _fetch(repository, str(downloads.checked(moved)), revision, sign, follow=False)
+        if moved != url:
+            return _fetch(repository, str(downloads.checked(moved)), revision, sign, follow=False)
     if re.search(r"could not read Username|Authentication failed|not found|error: 40[13]", said):
         raise Invalid(phrase(f"{url} does not exist, or it is private and your connected account cannot read it."))
     raise Invalid(phrase(f"The repository could not be fetched: {said}"))

@@ -1,5 +1,6 @@
 """The broker on its real socket, called as a sandbox would call it."""
 
+import asyncio
 import base64
 import contextlib
 import socket
@@ -13,9 +14,10 @@ from approvals.audit.models import Entry
 from approvals.models import Approval
 from assistant.chat.models import Usage
 from assistant.demo.model import Fail, Say
-from sandbox import actions
-from sandbox.broker import attempts, lobby, server, strangers
+from sandbox import actions, addresses
+from sandbox.broker import attempts, callers, routes, server, strangers
 from sandbox.broker.server import SOCKET, Broker
+from sandbox.broker.threads import in_thread
 from tests.sandbox.listeners import Listener
 from tests.support.services import wait_until
 
@@ -46,7 +48,7 @@ def tunnel(broker):
         with socket.socket(socket.AF_UNIX) as client:
             client.settimeout(30)
             client.connect(broker)
-            head = f"CONNECT {target} HTTP/1.1\r\nProxy-Authorization: Basic {login}\r\n\r\n"
+            head = f"CONNECT {target} HTTP/1.1\r\nHost: broker\r\nProxy-Authorization: Basic {login}\r\n\r\n"
             client.sendall(f"{head}GET / HTTP/1.0\r\n\r\n".encode())
             answer = client.makefile().read()
         return int(answer.split()[1]), answer.rpartition("\n")[2]
@@ -164,7 +166,7 @@ def test_the_stop_switch_closes_the_way_out(alice, root, started, post):
 def test_malformed_bodies_are_audited_until_they_fail_the_task(alice, started, post, connect, monkeypatch):
     monkeypatch.setattr(attempts, "MAX_REFUSALS", 3)
     task = started(alice)
-    head = f"POST /v1/chat/completions HTTP/1.1\r\nAuthorization: Bearer {task.token}\r\n"
+    head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: broker\r\nAuthorization: Bearer {task.token}\r\n"
 
     assert connect(f"{head}Content-Length: 1\r\n\r\n{{").recv(12) == b"HTTP/1.1 422"
     assert connect(f"{head}\r\n").recv(12) == b"HTTP/1.1 413"
@@ -180,7 +182,7 @@ def test_malformed_bodies_are_audited_until_they_fail_the_task(alice, started, p
 
 
 def test_a_connection_over_the_tasks_limit_is_audited(alice, started, tunnel, listener, monkeypatch):
-    monkeypatch.setattr(server, "MAX_PER_TASK", 0)
+    monkeypatch.setattr(routes, "MAX_PER_TASK", 0)
     assert tunnel(started(alice).token, listener.host)[0] == 429
     assert refusals() == [(listener.host, "A task may have 0 connections at a time.")]
 
@@ -189,9 +191,9 @@ def test_requests_without_a_token_are_audited_by_cause(post, connect, monkeypatc
     monkeypatch.setattr(strangers, "PAUSE_SECONDS", 0)
     post("guessed")
     wait_until(unidentified)
-    connect("GET http://me:secret@site.example/?secret HTTP/1.1\r\n\r\n")
+    connect("GET http://me:secret@site.example/?secret HTTP/1.1\r\nHost: broker\r\n\r\n")
     wait_until(lambda: len(unidentified()) == 2)
-    connect("BREW / HTTP/1.1\r\n\r\n")
+    connect("BREW / HTTP/1.1\r\nHost: broker\r\n\r\n")
     wait_until(lambda: len(unidentified()) == 3)
     assert [(entry.data["counts"], entry.recipients) for entry in unidentified()] == [
         ({"wrong_token": 1}, ["the model server"]),
@@ -201,24 +203,27 @@ def test_requests_without_a_token_are_audited_by_cause(post, connect, monkeypatc
 
 
 def test_a_flood_without_a_token_is_counted_in_one_entry():
-    tally = strangers.Strangers()
-    tally.count("no_token")
-    wait_until(unidentified)
-    for number in range(1000):
-        tally.count("wrong_token", f"{number}.example")
-    tally.close()
-    _, flood = unidentified()
-    assert (flood.data["counts"], len(flood.recipients)) == ({"wrong_token": 1000}, strangers.MAX_TARGETS)
+    async def flood():
+        tally = strangers.Strangers()
+        tally.count("no_token")
+        await in_thread(wait_until, unidentified)
+        for number in range(1000):
+            tally.count("wrong_token", f"{number}.example")
+            await asyncio.sleep(0)
+        await tally.close()
+
+    asyncio.run(flood())
+    _, entry = unidentified()
+    assert (entry.data["counts"], len(entry.recipients)) == ({"wrong_token": 1000}, strangers.MAX_TARGETS)
 
 
 def test_idle_connections_make_way_for_a_task(alice, started, connect, tunnel, listener, monkeypatch):
-    monkeypatch.setattr(lobby, "HEAD_SECONDS", 600)
-    monkeypatch.setattr(server.Handler, "timeout", 600)
+    monkeypatch.setattr(callers, "HEAD_SECONDS", 600)
     task = started(alice, broker_policy={"allow_egress_hosts": [listener.host]})
     idle = []
     for _ in range(server.MAX_CONNECTIONS + 1):
         idle.append(connect(""))
-        if len(idle) > lobby.MAX_WAITING:
+        if len(idle) > callers.MAX_WAITING:
             with idle.pop(0) as oldest:
                 assert oldest.recv(1) == b""
 
@@ -227,9 +232,8 @@ def test_idle_connections_make_way_for_a_task(alice, started, connect, tunnel, l
 
 
 def test_a_head_that_is_never_finished_is_dropped_unserved(alice, started, connect, monkeypatch):
-    monkeypatch.setattr(lobby, "HEAD_SECONDS", 0.2)
-    monkeypatch.setattr(server.Handler, "timeout", 600)
-    client = connect(f"GET / HTTP/1.1\r\nAuthorization: Bearer {started(alice).token}\r\n")
+    monkeypatch.setattr(callers, "HEAD_SECONDS", 0.2)
+    client = connect(f"GET / HTTP/1.1\r\nHost: broker\r\nAuthorization: Bearer {started(alice).token}\r\n")
     assert client.recv(1) == b""
     assert wait_until(unidentified)[0].data["counts"] == {"too_slow": 1}
     assert refusals() == []
@@ -273,3 +277,42 @@ def test_a_deny_rule_closes_a_host_that_was_allowed_before(alice, started, tunne
     add_rule("*", "deny", mark="external")
     status, said = tunnel(task.token, listener.host)
     assert (status, "forbids sandbox.egress" in said, listener.connections) == (403, True, 1)
+
+
+def test_a_program_that_stops_waiting_for_a_decision_frees_its_place(alice, started, connect, listener):
+    head = f"CONNECT {listener.host} HTTP/1.0\r\nProxy-Authorization: Bearer {started(alice).token}\r\n\r\n"
+    with connect(head):
+        wait_until(Approval.objects.first)
+    assert wait_until(refusals) == [(listener.host, "The program stopped waiting for the decision.")]
+
+
+def test_a_target_that_is_no_host_and_port_is_refused_and_audited(alice, started, tunnel, listener):
+    token = started(alice).token
+    assert [tunnel(token, target)[0] for target in ("127.0.0.1", "127.0.0.1:0")] == [403, 403]
+    assert [why for _, why in refusals()] == ["That is not a host and port."] * 2
+
+
+def test_a_large_download_comes_through_a_tunnel_whole(alice, started, tunnel, listener):
+    listener.pages["/"] = b"x" * 5_000_000
+    task = started(alice, broker_policy={"allow_egress_hosts": [listener.host]})
+    assert len(tunnel(task.token, listener.host)[1]) == 5_000_000
+
+
+def test_a_proxy_is_asked_for_the_judged_address_and_its_refusal_is_named(
+    alice, started, tunnel, listener, proxy, settings, monkeypatch
+):
+    name = f"localhost:{listener.server_port}"
+    settings.DEPUTY_SANDBOX_EGRESS_HOSTS = [name]
+    task, proxy.login = started(alice, broker_policy={"allow_egress_hosts": [name]}), "deputy:p@ss"
+    proxy.use("deputy:p%40ss")
+    assert (tunnel(task.token, name)[0], proxy.seen) == (403, [])
+    settings.DEPUTY_SANDBOX_EGRESS_HOSTS = [name, listener.host]
+    assert (tunnel(task.token, name), proxy.seen) == ((200, "hello"), [])
+
+    monkeypatch.setattr(addresses, "is_public", lambda address: address == "127.0.0.1")  # Tests have no other.
+    assert (tunnel(task.token, name), proxy.seen) == ((200, "hello"), [listener.host])
+
+    proxy.use("deputy:outdated")
+    status, said = tunnel(task.token, name)
+    assert (status, "The proxy wants a user name and password" in said, "outdated" in said) == (502, True, False)
+    assert "(407)" in Entry.objects.get(event="sandbox.egress", outcome="failed").data["detail"]

@@ -196,3 +196,21 @@ def test_a_redirect_is_followed_only_to_an_allowed_host(fetch, server, repositor
         with pytest.raises(HostRefused, match=forbidden.host):
             fetch(kind="git", url=f"{server.url}/away")
         assert forbidden.connections == 0
+
+
+@pytest.mark.parametrize(("kind", "field", "path"), [("git", "url", "project"), ("tarball", "tarball_url", "a.tgz")])
+def test_a_workspace_comes_through_the_companys_proxy_from_a_server_with_a_private_ca(
+    fetch, server, repository, behind_tls, private_ca, proxy, settings, kind, field, path
+):
+    server.pages["/a.tgz"], settings.DEPUTY_SANDBOX_SOURCE_HOSTS = archive(PROJECT), ["localhost"]
+    workspace = {"kind": kind, field: behind_tls(f"{server.url}/{path}", host="localhost")}
+    proxy.use()
+    with pytest.raises(Invalid, match="name that CA in DEPUTY_CA_FILE"):
+        fetch(**workspace)
+
+    private_ca.trust()
+    assert fetch(**workspace) == PROJECT
+
+    proxy.refusal = 403
+    with pytest.raises(Invalid, match=r"The proxy refused to connect to it \(403\)"):
+        fetch(**workspace)
