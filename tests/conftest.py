@@ -1,3 +1,4 @@
+import gc
 import os
 import pkgutil
 
@@ -11,6 +12,10 @@ pytest_plugins = [module.name for module in pkgutil.iter_modules(fixtures.__path
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What is imported by now stays, so the collector need not walk it again and again.
 
 
 def pytest_runtest_setup(item):

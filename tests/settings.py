@@ -1,6 +1,7 @@
 """The product's settings, on a scratch data folder. TEST_BACKEND=scaled puts PostgreSQL and Redis under them."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -8,6 +9,8 @@ import tempfile
 from cryptography.fernet import Fernet
 
 from tests.support import services
+
+gc.set_threshold(10_000)  # As the `deputy` command does.
 
 for _name in [name for name in os.environ if name.startswith("DEPUTY_") or name in ("DATABASE_URL", "REDIS_URL")]:
     del os.environ[_name]
@@ -34,5 +37,7 @@ from config.settings import DATABASES  # noqa: E402
 
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, as in production: threads and other processes must see the same database.
-    DATABASES["default"]["TEST"] = {"NAME": f"{_folder}/test.sqlite3"}
+    DATABASES["default"]["NAME"] = f"{_folder}/test.sqlite3"
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+else:
+    DATABASES["default"]["NAME"] = "test_deputy"

@@ -3,37 +3,24 @@
 Embedded it is `deputy serve`. Scaled (TEST_BACKEND=scaled, or `scaled=True`) it is `web`, `worker` and `scheduler`.
 """
 
-import atexit
-import functools
 import itertools
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import uuid
 from pathlib import Path
 
 import httpx2
-import psycopg
 import redis
 
+from tests.support import databases
 from tests.support.services import free_port, wait_until
 
 MANAGE = Path(__file__).parents[2] / "manage.py"
 SCALED = os.environ.get("TEST_BACKEND") == "scaled"
 REDIS_DATABASES = itertools.cycle(range(1, 16))  # 0 belongs to the tests' own process.
-
-
-@functools.cache
-def migrated_sqlite():
-    """Migrating takes seconds, so it is done once and the file is copied."""
-    folder = Path(tempfile.mkdtemp(prefix="deputy-test-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    Installation(folder, scaled=False, DATABASE_URL=f"sqlite:///{folder}/deputy.sqlite3").run("migrate")
-    return folder / "deputy.sqlite3"
 
 
 class Installation:
@@ -53,17 +40,14 @@ class Installation:
             **{name: str(value) for name, value in environment.items()},
         }
         if "DATABASE_URL" not in environment:
-            self._provide_scaled() if scaled else shutil.copy(migrated_sqlite(), self.folder)
+            self._provide_scaled() if scaled else databases.make_sqlite(self.folder / "deputy.sqlite3")
 
     def _provide_scaled(self):
-        name = f"deputy_{uuid.uuid4().hex}"
-        with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        self.environment["DATABASE_URL"] = f"{os.environ['DATABASE_URL'].rpartition('/')[0]}/{name}"
+        database = databases.make_postgres(os.environ["DATABASE_URL"], f"deputy_{uuid.uuid4().hex}")
+        self.environment["DATABASE_URL"] = database
         self.environment["REDIS_URL"] = f"{os.environ['REDIS_URL'].rpartition('/')[0]}/{next(REDIS_DATABASES)}"
         with redis.Redis.from_url(self.environment["REDIS_URL"]) as client:
             client.flushdb()
-        self.run("migrate")
 
     @property
     def parts(self):
