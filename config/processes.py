@@ -1,20 +1,17 @@
 """The three parts of a running Deputy: web server, worker and scheduler. `serve` runs them in one process."""
 
 import gc
-import json
 import os
 import signal
 import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
 from contextlib import contextmanager
-from functools import partial
 from importlib import import_module
-from typing import NoReturn
 
 import structlog
-from celery.worker import state
 from django.conf import settings
 from django.db import connections
 
@@ -24,10 +21,12 @@ from assistant.agent import catalog
 from assistant.monitoring import process as monitoring
 from config import environment, scheduler
 from config.celery import app
+from config.worker import Room
+from sandbox import journal
 
 log = structlog.get_logger(__name__)
 
-QUEUES = ("celery", "sandbox")
+QUEUES = (*settings.TASK_QUEUES, journal.QUEUE)
 STOP_SECONDS = 20
 
 
@@ -94,42 +93,33 @@ def worker(queues: Sequence[str]) -> Iterator[None]:
     catalog.modules()  # A broken extension is reported now, and not by every run.
     monitoring.start()
     app.loader.import_default_modules()
-    controller = app.WorkController(
-        pool_cls="threads",
-        concurrency=settings.DEPUTY_WORKER_THREADS,
-        queues=list(queues),
-        hostname=f"{os.getpid()}@{socket.gethostname()}",
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    )
-    if "celery" in queues:
+    names = set(queues)
+    if "celery" in names:
+        names |= set(settings.TASK_QUEUES)
         import_module("assistant.agent.model.wire")  # Now, and not while the first answer waits.
+    if journal.QUEUE in names:
+        names.add(journal.host_queue(settings.DEPUTY_SANDBOX_HOST))
+        import_module("sandbox.work.keeper").start()
     connections.close_all()
     _settle_memory()
-    thread = _essential(controller.start, "worker")
+    rooms = [Room(name, settings.DEPUTY_WORKER_THREADS) for name in names]
+    for room in rooms:
+        _essential(room.serve, f"queue {room.queue}")
+    if "sweeps" in names:
+        _essential(scheduler.keep_time, "scheduler")
     try:
         yield
     finally:
         stopping.set()
-        state.should_stop = 0
-        thread.join(STOP_SECONDS)
-        if thread.is_alive():  # Python would wait for its threads for ever. Leases cover what they leave.
+        if futures.wait([future for room in rooms for future in list(room.in_hand)], STOP_SECONDS).not_done:
             sys.stdout.flush()
-            os._exit(0)
+            os._exit(0)  # Python would wait for their threads for ever. Leases cover what they leave.
 
 
 def start_scheduler() -> None:
-    _essential(partial(scheduler.keep, scheduler.timetable()), "scheduler")
+    app.loader.import_default_modules()
     connections.close_all()
-
-
-def become_scheduler() -> NoReturn:
-    """Replace this process with one that only keeps time. It keeps its id."""
-    timetable = json.dumps(scheduler.timetable())
-    announce("Scheduling sweeps")
-    variables = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-    os.execve(sys.executable, [sys.executable, "-P", "-m", scheduler.__name__, timetable], variables)
+    _essential(scheduler.keep_time, "scheduler")
 
 
 def _settle_memory() -> None:

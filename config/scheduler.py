@@ -1,48 +1,37 @@
-"""Queueing the sweeps on time. They are idempotent, so nothing is stored.
+"""Queueing the sweeps on time. Any number of processes may do so at once."""
 
-Run as a program, it takes the timetable as JSON and loads no Django app, which halves the process's memory.
-"""
+import time
 
-import json
-import logging.config
-import signal
-import sys
-
+import redis
 import structlog
-from celery import beat
+from celery import Task
 from django.conf import settings
 
-from config.celery import app
+from approvals.base.queue import stopping
+from config.celery import app, is_sweep
 
-log = structlog.get_logger("config.scheduler")
-
-
-class Scheduler(beat.Scheduler):
-    def apply_entry(self, entry: beat.ScheduleEntry, producer: object = None) -> None:
-        # Through the app's pool, which reconnects; beat's own producer is lost for good with its connection.
-        try:
-            app.send_task(entry.task, ignore_result=True, **entry.options)
-        except Exception as error:
-            log.warning("sweep not queued", task=entry.task, error=type(error).__name__)
-
-    producer = None
+log = structlog.get_logger(__name__)
 
 
-def timetable() -> dict[str, int]:
-    """The tasks declared with `every=SECONDS`."""
-    app.loader.import_default_modules()
-    return {name: task.every for name, task in app.tasks.items() if hasattr(task, "every")}
+def keep_time() -> None:
+    """Until this process stops. A sweep is first queued one period after the start."""
+    shared = None
+    if settings.REDIS_URL:
+        shared = redis.Redis.from_url(settings.REDIS_URL, socket_connect_timeout=2, socket_timeout=2)
+    started = time.monotonic()
+    due = {task: started + task.every for task in list(app.tasks.values()) if is_sweep(task)}
+    while not stopping.wait(min(due.values()) - time.monotonic()):
+        now = time.monotonic()
+        for task in [task for task, at in due.items() if at <= now]:
+            due[task] = now + task.every
+            try:
+                queue_once(task, shared)
+            except Exception as error:
+                log.warning("sweep not queued", task=task.name, error=type(error).__name__)
 
 
-def keep(periods: dict[str, int]) -> None:
-    app.conf.beat_schedule = {
-        name: {"task": name, "schedule": seconds, "options": {"expires": max(seconds * 5, 30)}}
-        for name, seconds in periods.items()
-    }
-    beat.Service(app, scheduler_cls=Scheduler, max_interval=1).start()
-
-
-if __name__ == "__main__":
-    logging.config.dictConfig(settings.LOGGING)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    keep(json.loads(sys.argv[1]))
+def queue_once(task: Task, shared: redis.Redis | None) -> None:
+    """Of the processes that share a Redis, the first to ask in each period queues the sweep."""
+    # The claim ends a little early, so that its holder finds it gone when the sweep is next due.
+    if shared is None or shared.set(f"deputy.sweep.{task.name}", 1, nx=True, px=task.every * 900):
+        task.apply_async(expires=max(task.every * 5, 30))

@@ -66,7 +66,8 @@ def sweep_trouble() -> str:
 
 def queue_depths() -> dict[str, int]:
     """Empty if the broker does not answer."""
-    names = ["celery", journal.QUEUE, *map(journal.host_queue, hosts.alive().values_list("name", flat=True))]
+    own = map(journal.host_queue, hosts.alive().values_list("name", flat=True))
+    names = [*settings.TASK_QUEUES, journal.QUEUE, *own]
     try:
         with current_app.connection_for_write() as broker:
             broker.ensure_connection(max_retries=0)

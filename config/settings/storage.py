@@ -55,6 +55,8 @@ if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
     raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://.")
 _check_url("REDIS_URL", lambda url: urlsplit(url).port, "/?#")
 
+# Chats, approved actions and sweeps. A worker has this many threads for each, and for coding tasks.
+TASK_QUEUES = ("celery", "actions", "sweeps")
 DEPUTY_WORKER_THREADS = environment.number("DEPUTY_WORKER_THREADS", 128)
 
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
@@ -67,17 +69,13 @@ if REDIS_URL:
 else:
     CELERY_BROKER_URL = "filesystem://localhost"
     CELERY_BROKER_TRANSPORT = "config.file_queue:Transport"
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": str(DEPUTY_DATA_DIR / "queue"), "polling_interval": 0.01}
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": str(DEPUTY_DATA_DIR / "queue")}
     CHANNEL_LAYERS = {"default": {"BACKEND": "assistant.chat.layers.LocalLayer"}}
 
 # A message only says "look at this row". Sweeps replace lost ones, so Celery need not be reliable.
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
-CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
-CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
-CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_TASK_ROUTES = ["config.celery.route"]
 
 STORAGES = {
     "default": {

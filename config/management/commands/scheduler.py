@@ -5,8 +5,10 @@ from config import processes
 
 
 class Command(BaseCommand):
-    help = "Queue the periodic sweeps of a scaled deployment."
+    help = "Queue the periodic sweeps of a scaled deployment. Workers do so too, so it is not needed."
 
     def handle(self, **options: Any) -> None:
         processes.require_redis("scheduler")
-        processes.become_scheduler()
+        processes.start_scheduler()
+        processes.announce("Scheduling sweeps")
+        processes.wait_for_stop()

@@ -30,5 +30,4 @@ class Command(BaseCommand):
         if link := links.first_admin_link():
             lines += ["There is no admin yet. Open this one-time link to become the first:", link]
         with processes.worker(processes.QUEUES):
-            processes.start_scheduler()
             processes.run_web(listener, lambda: print(*lines, sep="\n", flush=True))

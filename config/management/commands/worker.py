@@ -14,7 +14,8 @@ class Command(BaseCommand):
             "--queue",
             action="append",
             choices=processes.QUEUES,
-            help="celery (chats and actions) or sandbox (coding tasks, needs Docker); by default, celery",
+            help="celery (chats, and with them actions and sweeps), actions, sweeps or sandbox (coding tasks, needs "
+            "Docker); by default, celery",
         )
 
     def handle(self, queue: list[str] | None, **options: Any) -> None:
