@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from approvals.base.phrases import phrase
 from assistant.identity.client import Api
 from assistant.identity.errors import ServiceError
-from assistant.identity.transport import MAX_WAIT
+from assistant.identity.retries import MAX_WAIT
 from assistant.integrations.github_activity import shapes
 from assistant.integrations.replies import M, parse
 from assistant.tools import ToolError, mcp
