@@ -1,46 +1,41 @@
 """Reading settings from the environment and `.env`, with errors that name the variable."""
 
 import io
+import logging
+import math
 import os
-import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
+from charset_normalizer import from_bytes
 from django.core.exceptions import ImproperlyConfigured
+from dotenv import dotenv_values
 
 from approvals.base import addresses
 
-ASSIGNMENT = re.compile(r"(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(.*)")
-# A quoted value, or a bare one, either of which a comment may follow.
-VALUE = re.compile(r"""(?:"(.*?)"|'(.*?)'|((?![#"']).*?))(?:(?:\s+|^)#.*)?""")
+logging.getLogger("dotenv.main").setLevel(logging.ERROR)  # It warns of a line that is refused here, by its number.
 
 
 def load_dotenv(path: Path) -> None:
     """Add a `.env` file to the environment. Variables that are already set win."""
     if not path.is_file():
         return
-    raw = path.read_bytes()
-    try:
-        content = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise ImproperlyConfigured(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    # django-environ skips lines as people type them, with only a warning; hand it the one form that it reads.
-    lines = []
-    for number, line in enumerate((line.strip() for line in content.splitlines()), start=1):
-        if not line or line.startswith("#"):
-            continue
-        if not (assignment := ASSIGNMENT.fullmatch(line)):
-            raise ImproperlyConfigured(f"{path}, line {number}: expected NAME=value.")
-        name, written = assignment.groups()
-        if written.startswith("#"):
-            written = ""
-        if not (value := VALUE.fullmatch(written)):
-            raise ImproperlyConfigured(f"{path}, line {number}: the quote around {name} is not closed.")
-        lines.append(f"{name}='{''.join(value.groups(''))}'")
-    environ.Env.read_env(io.StringIO("\n".join(lines)))
+    # Windows PowerShell saves UTF-16. No threshold, as a file of keys looks like noise.
+    content = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16"], threshold=math.inf).best()
+    if content is None:
+        raise ImproperlyConfigured(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    found = {}
+    for number, line in enumerate(str(content).splitlines(), start=1):
+        # A backslash in a password or a path must stay one, so it passes the parser as NUL.
+        values = dotenv_values(stream=io.StringIO(line.replace("\\", "\0")), interpolate=False)
+        if line.strip()[:1] not in ("", "#") and not any(value is not None for value in values.values()):
+            raise ImproperlyConfigured(f"{path}, line {number}: expected NAME=value, or a quote is not closed.")
+        found |= {name: str(value).replace("\0", "\\") for name, value in values.items()}
+    for name, value in found.items():
+        environ.Env.ENVIRON.setdefault(name, value)
 
 
 def text(name: str, default: str = "") -> str:

@@ -40,6 +40,12 @@ def test_a_dotenv_file_reads_the_same_however_it_was_saved(load, content):
     assert environment.text("A") == "$x#1'y"
 
 
+@pytest.mark.parametrize("value", [r"CONTOSO\nancy\\x", "${HOME}", "C:\\", "é—✅"])
+@pytest.mark.parametrize("quote", ["", "'", '"'])
+def test_a_value_is_taken_as_it_is_written(load, value, quote):
+    assert load(f"A={quote}{value}{quote}".encode()) == {"A": value}
+
+
 def test_the_environment_wins_over_the_file(load, variables):
     variables["A"] = "set"
     assert load(b"A=file\nB= # nothing") == {"A": "set", "B": ""}
