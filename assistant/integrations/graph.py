@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from assistant.identity.client import Api
-from assistant.integrations.paging import MAX_REQUESTS, TooManyPages
+from assistant.identity.client import Api, Reply
+from assistant.integrations import paging
 from assistant.integrations.replies import M, parse
 
 SERVICE = "Microsoft 365"
@@ -70,14 +70,13 @@ def get(api: Api, shape: type[M], *segments: str, select: str) -> M:
 
 def walk(api: Api, shape: type[M], *segments: str, params: dict[str, Any], top: int = LARGEST_PAGE) -> Iterator[M]:
     """Every item of a collection. A page is fetched only when it is needed."""
-    data = api.get(*segments, params=params | {"$top": min(top, LARGEST_PAGE)}, headers=HEADERS)
-    for _ in range(MAX_REQUESTS):
-        listing = parse(Listing, data, SERVICE)
-        yield from (parse(shape, item, SERVICE) for item in listing.value)
-        if not listing.next_link:
-            return
-        data = api.follow(listing.next_link, headers=HEADERS).json()
-    raise TooManyPages
+    params = params | {"$top": min(top, LARGEST_PAGE)}
+    for reply in paging.replies(api, *segments, params=params, headers=HEADERS, next_link=_next_link):
+        yield from (parse(shape, item, SERVICE) for item in parse(Listing, reply.json(), SERVICE).value)
+
+
+def _next_link(reply: Reply) -> str | None:
+    return parse(Listing, reply.json(), SERVICE).next_link
 
 
 def named(people: list[Recipient], most: int) -> list[str]:

@@ -5,13 +5,14 @@ followed again from the start, so the model never handles a URL, and nothing is 
 """
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BeforeValidator, Field
 
 from approvals.base.phrases import phrase
+from assistant.identity.client import Api, Reply
 from assistant.identity.errors import ServiceError
 from assistant.tools import ToolError
 
@@ -42,6 +43,23 @@ class Slice(Generic[T]):
     items: list[T]
     shown: list[dict[str, Any]]
     notes: dict[str, Any]  # Whether there is more, and how to get it.
+
+
+def replies(
+    api: Api,
+    *segments: str,
+    params: dict[str, Any],
+    headers: dict[str, str] | None = None,
+    next_link: Callable[[Reply], str | None] = lambda reply: reply.links.get("next"),
+) -> Iterator[Reply]:
+    """Each page of a service's list, fetched only when it is needed."""
+    reply = api.request("GET", *segments, params=params, headers=headers)
+    for _ in range(MAX_REQUESTS):
+        yield reply
+        if not (link := next_link(reply)):
+            return
+        reply = api.follow(link, headers=headers)
+    raise TooManyPages
 
 
 def reach(page: str, limit: int) -> int:

@@ -71,6 +71,32 @@ def test_a_file_with_an_awkward_name_is_read_and_is_a_source(toolbox, practice, 
     assert [(source.name, "你好" in source.text) for source in result.sources] == [("alice/notes/文档/a #1?.md", True)]
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding", "guessed"),
+    [
+        ("你好\n", "gbk", "gb18030"),
+        ("int main() {\n// 初始化数据库连接\n}\n", "gbk", "gb18030"),
+        ("Le café est très bon à Genève, déjà.", "cp1252", "cp1252"),
+        ("✅ ok ☃ →", "utf-8", None),
+        ("# -*- coding: latin-1 -*-\né—", "utf-8", None),
+    ],
+)
+def test_a_file_in_an_older_encoding_is_read_and_utf8_is_never_taken_for_one(
+    toolbox, practice, text, encoding, guessed
+):
+    practice.github.add_repository("alice", "notes", files={"a.txt": text.encode(encoding)})
+    read = toolbox.read("github_get_file_content", owner="alice", repo="notes", path="a.txt")
+    assert (read["content"], read.get("guessed_encoding")) == (text, guessed)
+
+
+def test_a_file_in_an_encoding_that_is_not_read_is_refused_by_name(toolbox, practice):
+    practice.github.add_repository(
+        "alice", "notes", files={"a.txt": "這是一個測試檔案，用於管理會議室。".encode("big5")}
+    )
+    with pytest.raises(ToolError, match=r"a\.txt is in an encoding other than"):
+        toolbox.read("github_get_file_content", owner="alice", repo="notes", path="a.txt")
+
+
 def test_a_file_above_one_megabyte_is_fetched_raw_and_paged(toolbox, practice):
     text = "".join(f"line {number}\n" for number in range(120_000))
     practice.github.add_repository("alice", "logs", files={"big.log": text, "huge.log": text * 4})

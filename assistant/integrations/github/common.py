@@ -8,7 +8,7 @@ from pydantic import Field
 from assistant.identity import connections
 from assistant.identity.client import Api, Reply
 from assistant.identity.errors import NeedsConnection
-from assistant.integrations.paging import MAX_REQUESTS, TooManyPages
+from assistant.integrations import paging
 from assistant.tools import Args, Context
 
 SERVICE = "GitHub"
@@ -35,10 +35,4 @@ def sees_private(context: Context) -> bool:
 
 def pages(api: Api, *segments: str, params: dict[str, Any], size: int, accept: str = "") -> Iterator[Reply]:
     headers = {"Accept": accept} if accept else None
-    reply = api.request("GET", *segments, params=params | {"per_page": min(size, LARGEST_PAGE)}, headers=headers)
-    for _ in range(MAX_REQUESTS):
-        yield reply
-        if "next" not in reply.links:
-            return
-        reply = api.follow(reply.links["next"], headers=headers)
-    raise TooManyPages
+    return paging.replies(api, *segments, params=params | {"per_page": min(size, LARGEST_PAGE)}, headers=headers)
