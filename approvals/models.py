@@ -17,6 +17,7 @@ from approvals.preview import Mark, Preview
 
 DEFAULT_EXPIRY = timedelta(hours=24)
 LONGEST_EXPIRY = timedelta(days=365)
+KIND = "kind:"  # A pattern that starts with this names a kind of action.
 
 
 class Status(models.TextChoices):
@@ -225,8 +226,11 @@ class Rule(models.Model):
     def decider_name(self) -> str:
         return f"group:{self.group.name}" if self.group else self.decider
 
-    def covers(self, action: str) -> bool:
-        return fnmatchcase(action.lower(), self.pattern.lower())
+    def covers(self, action: str, kind: str = "") -> bool:
+        pattern = self.pattern.lower()
+        if pattern.startswith(KIND):
+            return bool(kind) and fnmatchcase(KIND + kind.lower(), pattern)
+        return fnmatchcase(action.lower(), pattern)
 
     def summary(self) -> dict[str, Any]:
         """In the words of the `policy` command."""

@@ -1,6 +1,6 @@
 """An approval's owner is the app that asked for it. This is the one way in which approvals call upward."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,20 @@ Rebuild = Callable[[Approval, dict[str, Any]], tuple[dict[str, Any], Preview]]
 
 
 @dataclass(frozen=True)
+class Action:
+    """Something that a rule can name."""
+
+    name: str
+    kind: str = ""  # Shared by actions with the same effect. The pattern `kind:NAME` names them all.
+    decider: str = "requester"  # Who decides when no rule matches.
+    guarded: bool = True  # One that only reads asks nobody, so only a rule that denies it has any effect.
+
+
+@dataclass(frozen=True)
 class Owner:
+    # What it may ask for on behalf of this person; given None, on behalf of anyone.
+    actions: Callable[[Any], Iterable[Action]] = lambda user: ()
+
     # These four run inside the transaction that changes the approval, so one that raises undoes the change.
     # Locks the owner's own rows before the approval's, for an owner that elsewhere locks in that order.
     lock: Callable[[Approval], object] = lambda approval: None
@@ -41,3 +54,12 @@ def of(approval: Approval) -> Owner:
     if approval.owner not in _owners:
         raise ImproperlyConfigured(f"No installed app has registered {approval.owner!r} as an owner of approvals.")
     return _owners[approval.owner]
+
+
+def declared_actions() -> list[Action]:
+    by_name = {action.name: action for owner in _owners.values() for action in owner.actions(None)}
+    return [by_name[name] for name in sorted(by_name)]
+
+
+def kind_of(approval: Approval) -> str:
+    return next((each.kind for each in of(approval).actions(approval.requester) if each.name == approval.action), "")

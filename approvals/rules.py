@@ -3,20 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from difflib import get_close_matches
 
 from django.contrib.auth.models import Group
 from django.utils.translation import gettext
 
-from approvals import quorum
+from approvals import owners, quorum
 from approvals.base.errors import Forbidden, Invalid
 from approvals.base.phrases import phrase
-from approvals.models import DEFAULT_EXPIRY, Approval, Decider, Requirement, Rule, Switches
+from approvals.models import DEFAULT_EXPIRY, KIND, Approval, Decider, Requirement, Rule, Switches
+from approvals.owners import Action
 from approvals.preview import Mark
 
 STOPPED = phrase("An admin has stopped all actions for now.")
 INACTIVE = phrase("The requester's account is no longer active.")
-# Actions whose owner asks the admins when no rule matches. Named here only to warn of a pattern that catches them.
-FOR_ADMINS = ("run_operation", "request_approval")
 
 
 class Refused(Forbidden):
@@ -33,14 +33,14 @@ def stopped() -> bool:
     return Switches.current().stopped
 
 
-def matching(action: str, marks: Iterable[str] = ()) -> list[Rule]:
+def matching(action: str, marks: Iterable[str] = (), kind: str = "") -> list[Rule]:
     candidates = Rule.objects.filter(mark__in=["", *map(str, marks)]).select_related("group")
-    return [rule for rule in candidates if rule.covers(action)]
+    return [rule for rule in candidates if rule.covers(action, kind)]
 
 
-def refusal(action: str, marks: Iterable[str] = ()) -> str:
+def refusal(action: str, marks: Iterable[str] = (), kind: str = "") -> str:
     """Why a deny rule forbids this action, or "" if none does."""
-    return _denial(action, matching(action, marks))
+    return _denial(action, matching(action, marks, kind))
 
 
 def terms(approval: Approval) -> Terms:
@@ -49,7 +49,7 @@ def terms(approval: Approval) -> Terms:
         raise Refused(INACTIVE)
     if stopped():
         raise Refused(STOPPED)
-    matched = matching(approval.action, approval.marks)
+    matched = matching(approval.action, approval.marks, owners.kind_of(approval))
     displaced = any(map(_displaces_default, matched))
     found = matched if displaced else [*matched, _default_rule(approval)]
     if denial := _denial(approval.action, found):
@@ -76,10 +76,51 @@ def parse_decider(text: str) -> tuple[Decider, Group | None]:
 
 def warning(rule: Rule) -> str:
     """What an admin may not have meant by this rule, or ""."""
-    if rule.decider == Decider.REQUESTER and not rule.mark:
-        loosened = [name for name in FOR_ADMINS if name != rule.pattern and rule.covers(name)]
-        sentence = gettext("Unless another rule asks for more, this lets requesters approve %(names)s with no admin.")
-        return sentence % {"names": ", ".join(loosened)} if loosened else ""
+    declared = owners.declared_actions()
+    stops_reading = rule.decider == Decider.DENY and not rule.mark
+    reachable = [action for action in declared if action.guarded or stops_reading]
+    covered = [action for action in reachable if rule.covers(action.name, action.kind)]
+    if not covered:
+        reach = _without_effect(rule, declared)
+    elif rule.decider == Decider.REQUESTER:
+        reach = _loosened(rule, covered)
+    else:
+        reach = _left_open(rule, covered, declared)
+    return " ".join(filter(None, [reach, _short_of_approvers(rule)]))
+
+
+def _without_effect(rule: Rule, declared: list[Action]) -> str:
+    if any(rule.covers(action.name) for action in declared):
+        return gettext("This matches only tools that read. Those ask nobody: a rule can only refuse them outright.")
+    names = {action.name for action in declared} | {KIND + action.kind for action in declared if action.kind}
+    nothing = gettext("This matches no action that Deputy has now, so it has no effect.")
+    if not (close := get_close_matches(rule.pattern.lower(), sorted(names), n=1)):
+        return nothing
+    return f"{nothing} {gettext('Did you mean %(name)s?') % {'name': close[0]}}"
+
+
+def _loosened(rule: Rule, covered: list[Action]) -> str:
+    names = [each.name for each in covered if each.decider != Decider.REQUESTER and each.name != rule.pattern]
+    sentence = gettext("Unless another rule asks for more, this lets requesters approve %(names)s with no admin.")
+    return sentence % {"names": ", ".join(names)} if names and not rule.mark else ""
+
+
+def _left_open(rule: Rule, covered: list[Action], declared: list[Action]) -> str:
+    """Actions with the same effect as one that the rule covers, which no rule holds as firmly."""
+    kinds = {action.kind for action in covered if action.kind}
+    firm = [rule, *(other for other in Rule.objects.filter(mark__in=["", rule.mark]) if _as_firm(other, rule))]
+    left = [each for each in declared if each.kind in kinds and not any(r.covers(each.name, each.kind) for r in firm)]
+    sentence = gettext("This leaves %(names)s open, with the same effect. To name them all, use %(kinds)s.")
+    names, patterns = [each.name for each in left], sorted({KIND + each.kind for each in left})
+    return sentence % {"names": ", ".join(names), "kinds": ", ".join(patterns)} if left else ""
+
+
+def _as_firm(one: Rule, other: Rule) -> bool:
+    same_people = (one.decider, one.group_id) == (other.decider, other.group_id)
+    return one.decider == Decider.DENY or (same_people and one.quorum >= other.quorum)
+
+
+def _short_of_approvers(rule: Rule) -> str:
     if rule.decider not in (Decider.ADMINS, Decider.GROUP):
         return ""
     members = list(quorum.members(rule).values_list("pk", flat=True)[: rule.quorum + 1])

@@ -10,8 +10,10 @@ from django.dispatch import receiver
 
 from approvals import owners
 from approvals.models import Approval
-from sandbox import decisions, journal
+from sandbox import decisions, journal, policy
 from sandbox.models import Artifact, Decision, Task
+
+ACTIONS = ["sandbox.plan", "sandbox.egress", *(f"sandbox.tool.{tool}" for tool in policy.PERMISSIONS)]
 
 
 def _lock_task(approval: Approval) -> None:
@@ -32,6 +34,7 @@ def _follow_replacement(old: Approval, new: Approval) -> None:
 
 owners.register(
     decisions.OWNER,
+    actions=lambda user: [owners.Action(name) for name in ACTIONS],
     lock=_lock_task,
     settled=_review_decisions,
     replaced=_follow_replacement,

@@ -12,7 +12,7 @@ from django.urls import URLPattern
 from django.utils.timesince import timesince
 from django.utils.translation import gettext_lazy as _
 
-from approvals import access, actions, quorum, rules
+from approvals import access, actions, owners, quorum, rules
 from approvals.audit import actions as audit
 from approvals.audit.admin_pages import CustomPages
 from approvals.base.admin import RefusesStaleForms
@@ -37,6 +37,14 @@ class RuleAdmin(RefusesStaleForms):
         return access.is_admin(request.user)
 
     has_add_permission = has_delete_permission = has_change_permission
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        guarded = [action for action in owners.declared_actions() if action.guarded]
+        return super().changelist_view(request, {"guarded": guarded})
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
+        hint = _("An action’s name, in which * stands for anything (github_*); or kind: and a kind of action.")
+        return super().get_form(request, obj, change, help_texts={"pattern": hint}, **options)
 
     def save_model(self, request: HttpRequest, obj: Rule, form: Any, change: bool) -> None:
         actions.save_rule(obj, request.user)

@@ -1,6 +1,7 @@
 """Which tools and sub-agents there are, and which of them a person is offered."""
 
 import json
+from collections.abc import Iterator
 from functools import lru_cache
 from importlib import import_module
 from types import ModuleType
@@ -14,9 +15,10 @@ from django.utils.translation import gettext
 from approvals.base.errors import explain
 from approvals.base.phrases import phrase
 from approvals.base.text import storable_json
+from approvals.owners import Action
 from assistant.identity import connections
 from assistant.identity.models import Connection, User
-from assistant.tools import Agent, Args, Tool, ToolError
+from assistant.tools import Agent, Args, GuardedTool, Tool, ToolError
 
 MAIN = "main"
 UNSENT = ("title", "maxLength")
@@ -45,6 +47,23 @@ def _load(names: tuple[str, ...]) -> tuple[ModuleType, ...]:
 
 def _declared(module: ModuleType) -> list[Tool[Any]]:
     return [*getattr(module, "TOOLS", ()), *(tool for agent in getattr(module, "AGENTS", ()) for tool in agent.tools)]
+
+
+def actions(user: User | None) -> Iterator[Action]:
+    """The tools as rules know them: this person's, or everyone's."""
+    for module in modules():
+        yield from map(_action, _declared(module))
+    for module in modules():
+        if user and hasattr(module, "tools_for"):
+            yield from map(_action, module.tools_for(user))
+        elif hasattr(module, "stored_tools"):
+            yield from map(_action, module.stored_tools())
+
+
+def _action(tool: Tool[Any]) -> Action:
+    if isinstance(tool, GuardedTool):
+        return Action(tool.name, tool.kind, tool.decider)
+    return Action(tool.name, guarded=False)
 
 
 def agents() -> dict[str, Agent]:

@@ -7,7 +7,7 @@ from django.dispatch import receiver
 from approvals import owners
 from approvals.base.queue import enqueue
 from approvals.models import Approval
-from assistant.agent import actions, asking, connecting, tasks
+from assistant.agent import actions, asking, catalog, connecting, tasks
 from assistant.chat import signals as chat_signals
 from assistant.chat.models import Conversation, Run, ToolCall
 from assistant.chat.transcript import changing
@@ -34,6 +34,7 @@ def redraw_card(approval: Approval) -> None:
 
 owners.register(
     asking.OWNER,
+    actions=catalog.actions,
     lock=lock_conversation,
     settled=lambda approval: enqueue(tasks.settle, approval.pk),
     replaced=follow_replacement,

@@ -125,7 +125,7 @@ def test_a_mark_that_a_mail_can_raise_adds_a_group_to_the_admins(alice, bob, roo
 
 
 def test_an_admin_is_warned_of_a_wide_rule_that_takes_them_off_operations(add_rule):
-    assert "run_operation, request_approval with no admin" in rules.warning(add_rule("*", "requester"))
+    assert "request_approval, run_operation with no admin" in rules.warning(add_rule("*", "requester"))
     assert rules.warning(add_rule("run_operation", "requester")) == ""
 
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from approvals import actions, quorum, rules
+from approvals import actions, owners, quorum, rules
 from approvals.base.commands import Subcommands
 from approvals.base.errors import Invalid, Problem
 from approvals.models import DEFAULT_EXPIRY, Rule, Switches
@@ -16,12 +16,13 @@ class Command(Subcommands):
 
     def add_verbs(self) -> None:
         add = self.verb("add", self.add)
-        add.add_argument("pattern", help="a glob on the action's name, such as send_email or 'github_*'")
+        add.add_argument("pattern", help="a glob on the action's name, such as 'github_*'; or kind:NAME")
         add.add_argument("--decider", required=True, help="requester, admins, group:NAME or deny")
         add.add_argument("--quorum", type=int, default=1, help="how many of them must approve")
         add.add_argument("--when", type=str.lower, choices=[mark.value for mark in Mark], help="only with this mark")
         add.add_argument("--expires", type=int, default=int(DEFAULT_EXPIRY.total_seconds()), metavar="SECONDS")
         self.verb("list", self.list_rules, lists=True)
+        self.verb("actions", self.list_actions, lists=True)
         self.verb("remove", self.remove).add_argument("rule", help="its id, or its pattern if no other rule has it")
         self.verb("stop", self.stop)
         self.verb("resume", self.resume)
@@ -48,12 +49,20 @@ class Command(Subcommands):
             {"id": rule.pk, **rule.summary(), "warning": rules.warning(rule)}
             for rule in Rule.objects.select_related("group")
         ]
-        self.show(rows, as_json=as_json, empty="No rules: the requester decides, and operations need the admins.")
+        self.show(rows, as_json=as_json, empty="No rules. `deputy policy actions` shows who then decides.")
         switches = Switches.current()
         if switches.stopped and not as_json:
             self.stdout.write("All guarded actions are stopped. `deputy policy resume` ends that.")
         if switches.self_approval and not as_json:
             self.stdout.write("The only admin may approve their own requests.")
+
+    def list_actions(self, as_json: bool, **options: Any) -> None:
+        """Show what a rule can name, and who decides it when no rule matches."""
+        rows = (
+            {"action": action.name, "kind": action.kind, "default_decider": action.decider if action.guarded else None}
+            for action in owners.declared_actions()
+        )
+        self.show(rows, as_json=as_json, empty="There are no actions.")
 
     def remove(self, rule: str, **options: Any) -> None:
         """Remove a rule."""

@@ -20,6 +20,10 @@ def tools_for(user: User) -> list[Tool[Any]]:
     return [_declare(tool) for tool in access.tools_of(user)]
 
 
+def stored_tools() -> list[Tool[Any]]:
+    return [_declare(tool) for tool in ServerTool.objects.select_related("server")]
+
+
 def label_of(name: str) -> str:
     tool = ServerTool.objects.filter(action=name).select_related("server").first() if name.startswith(PREFIX) else None
     return _label(tool) if tool else ""
