@@ -1,11 +1,14 @@
+import ssl
 from collections.abc import Iterator
 from datetime import timedelta
+from urllib.request import getproxies_environment
 
+from cryptography import x509
 from django.conf import settings
-from django.core.mail import get_connection
 from django.utils import timezone
 
-from approvals import quorum, rules
+from approvals import notices, quorum, rules
+from approvals.base import outgoing
 from approvals.base.checkup import Finding
 from approvals.models import Approval, Notice, Rule, Switches
 
@@ -15,6 +18,8 @@ def check() -> Iterator[Finding]:
     if Approval.objects.open().filter(expires_at__lt=timezone.now() - timedelta(minutes=1)).exists():
         detail = "Overdue approvals are not being expired."
         yield Finding("Approvals", "warning", detail, "Run `deputy serve`, or `deputy scheduler` and `deputy worker`.")
+    yield _certificates()
+    yield _proxy()
     yield _mail()
     yield _webhook()
 
@@ -34,16 +39,46 @@ def _policy() -> Iterator[Finding]:
         yield Finding("Rules", "warning", detail, "Run `deputy policy self-approval off`.")
 
 
+def _certificates() -> Finding:
+    part, file = "Certificates", settings.DEPUTY_CA_FILE
+    try:
+        outgoing.tls()
+    except ssl.SSLError:  # DEPUTY_CA_FILE was read at the start.
+        return Finding(part, "failed", "SSL_CERT_FILE holds no certificate.", "Name a file of PEM certificates.")
+    if not file:
+        return Finding(part, "ok", "The system's are trusted. DEPUTY_CA_FILE adds a private CA.")
+    found = x509.load_pem_x509_certificates(settings.DEPUTY_CA_CERTIFICATES.encode())
+    if expired := [each for each in found if each.not_valid_after_utc < timezone.now()]:
+        detail = (
+            f"{expired[0].subject.rfc4514_string()} in {file} expired on {expired[0].not_valid_after_utc:%Y-%m-%d}."
+        )
+        return Finding(
+            part,
+            "failed" if expired == found else "warning",
+            detail,
+            "Put the CA's current certificate in DEPUTY_CA_FILE.",
+        )
+    return Finding(part, "ok", f"The system's are trusted, and those in {file} ({len(found)}).")
+
+
+def _proxy() -> Finding:
+    named = getproxies_environment()
+    if not (proxy := named.get("https") or named.get("all") or named.get("http")):
+        return Finding("Proxy", "off", "Services are reached directly.", "Set HTTPS_PROXY if this network needs one.")
+    address = proxy.rpartition("@")[2]  # Without the password.
+    return Finding("Proxy", "ok", f"{address}, except for: {named.get('no') or 'nothing'}. This check makes no call.")
+
+
 def _mail() -> Finding:
     part = "Mail to approvers"
     if not settings.DEPUTY_SMTP_HOST:
         return Finding(part, "off", "Approvers see requests in their inbox only.", "Set DEPUTY_SMTP_HOST.")
     server, fix = f"{settings.EMAIL_HOST}:{settings.EMAIL_PORT}", "Check the DEPUTY_SMTP_* settings."
     try:
-        with get_connection():
+        with notices.mail_server():
             pass
     except (OSError, ValueError) as error:
-        return Finding(part, "failed", f"{server} cannot be used: {error}", fix)
+        return Finding(part, "failed", f"{server} cannot be used: {outgoing.known_cause(error) or error}", fix)
     if stuck := Notice.objects.exclude(recipient=None).exclude(error="").last():
         return Finding(part, "warning", f"A mail to {stuck.recipient} failed ({stuck.error}); it is tried again.", fix)
     return Finding(part, "ok", f"{server} accepts the connection.")

@@ -4,17 +4,19 @@ import base64
 import hmac
 import json
 from datetime import timedelta
+from typing import Any
 
 import httpx2
 import structlog
 from django.conf import settings
-from django.core.mail import EmailMessage
+from django.core.mail import EmailMessage, get_connection
 from django.db import connection
 from django.template.loader import render_to_string
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from approvals import access, quorum
+from approvals.base import outgoing
 from approvals.base.queue import enqueue
 from approvals.models import Approval, Notice, Status
 
@@ -57,7 +59,8 @@ def deliver(notice_id: int) -> None:
             _call_webhook(notice.approval)
     except (OSError, ValueError, httpx2.HTTPError, Undelivered) as error:
         # The kind only: an error's text may hold the webhook's URL, which is often a secret itself.
-        cause = str(error) if isinstance(error, Undelivered) else type(error).__name__
+        kind = str(error) if isinstance(error, Undelivered) else type(error).__name__
+        cause = outgoing.known_cause(error, "" if notice.recipient else settings.DEPUTY_WEBHOOK_URL) or kind
         log.warning("approver not told; trying again later", approval=str(notice.approval_id), error=cause)
         Notice.objects.filter(pk=notice.pk).update(error=cause)
     else:
@@ -72,6 +75,12 @@ def signature(id_: str, timestamp: str, body: bytes) -> str:
     return "v1," + base64.b64encode(digest).decode()
 
 
+def mail_server() -> Any:
+    server = get_connection()
+    server.ssl_context = outgoing.tls()
+    return server
+
+
 def _mail(notice: Notice) -> None:
     approval, recipient = notice.approval, notice.recipient
     if not (settings.DEPUTY_SMTP_HOST and recipient and access.may_decide(recipient, approval)):
@@ -81,11 +90,13 @@ def _mail(notice: Notice) -> None:
         body = render_to_string("approvals/notice.txt", {"approval": approval})
         subject = _("%(name)s asks for your approval") % {"name": " ".join(str(approval.requester).split())}
     connection.close()
-    EmailMessage(subject, body, to=[recipient.email], headers={"Auto-Submitted": "auto-generated"}).send()
+    EmailMessage(
+        subject, body, to=[recipient.email], headers={"Auto-Submitted": "auto-generated"}, connection=mail_server()
+    ).send()
 
 
 def _call_webhook(approval: Approval) -> None:
-    if not settings.DEPUTY_WEBHOOK_URL or approval.status != Status.PENDING:
+    if not (url := settings.DEPUTY_WEBHOOK_URL) or approval.status != Status.PENDING:
         return
     data = {
         "id": str(approval.pk),
@@ -104,6 +115,6 @@ def _call_webhook(approval: Approval) -> None:
         "webhook-signature": signature(id_, timestamp, body),
     }
     connection.close()
-    with httpx2.stream("POST", settings.DEPUTY_WEBHOOK_URL, content=body, headers=headers, timeout=15) as response:
+    with httpx2.stream("POST", url, content=body, headers=headers, timeout=15, **outgoing.for_httpx(url)) as response:
         if not response.is_success:
             raise Undelivered(f"HTTP {response.status_code}")

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies_environment, proxy_bypass_environment
 
@@ -21,6 +21,9 @@ from django.conf import settings
 
 from approvals.base.addresses import is_loopback
 from approvals.base.phrases import phrase
+
+if TYPE_CHECKING:
+    from requests import Session
 
 # OpenSSL's X509_V_ERR_* numbers.
 NOT_YET_VALID, EXPIRED, WRONG_HOST, WRONG_ADDRESS = 9, 10, 62, 64
@@ -91,8 +94,25 @@ def for_requests(url: str) -> dict[str, Any]:
     return {"verify": ca_bundle(), "proxies": dict.fromkeys(("http", "https"), proxy_for(url) or "")}
 
 
+def routed(session: "Session", **fixed: Any) -> "Session":
+    """The same session of requests, with each of its calls made as `for_requests` says."""
+    send = session.request
+
+    def request(method: str, url: str, **options: Any) -> Any:
+        return send(method, url, **options | for_requests(url) | fixed)
+
+    session.request = request  # type: ignore[method-assign,assignment]
+    return session
+
+
 def cause(error: BaseException, url: str = "") -> str:
     """Why a connection failed, as a sentence. It quotes no library's message, which can hold a header or a URL."""
+    kind = type(error).__name__
+    return known_cause(error, url) or phrase(f"The connection failed ({kind}).")
+
+
+def known_cause(error: BaseException, url: str = "") -> str:
+    """As `cause`; but "" for an error that may not be about the connection at all."""
     chain = list(_chain(error))
     for link in chain:
         if isinstance(link, ssl.SSLCertVerificationError) and hasattr(link, "verify_code"):  # Not aiohttp's wrapper.
@@ -113,8 +133,7 @@ def cause(error: BaseException, url: str = "") -> str:
         return phrase("It did not answer in time.")
     if any(isinstance(link, ssl.SSLError) and not isinstance(link, ssl.SSLWantReadError) for link in chain):
         return phrase("No secure connection could be agreed. Check that it speaks TLS on that port.")
-    kind = type(error).__name__
-    return phrase(f"The connection failed ({kind}).")
+    return ""
 
 
 def _certificate_fault(code: int) -> str:

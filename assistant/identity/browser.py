@@ -11,6 +11,10 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from approvals.base import outgoing, phrases
+from assistant.identity import transport
+from assistant.identity.providers import Provider
+
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # Providers' error texts are for developers and can be forged in a URL, so only these codes are taken from them.
 CAUSES = {
@@ -37,6 +41,13 @@ def explain(provider_said: str, service: str) -> str:
     message = _("%(service)s did not complete the request. Try again in a moment.") % {"service": service}
     code = re.search(r"AADSTS\d{1,10}", provider_said)
     return f"{message} ({code[0]})" if code else message
+
+
+def unreachable(error: BaseException | None, service: Provider) -> str:
+    """What kept Deputy from reaching the provider; or "" if that was not the trouble."""
+    if error and outgoing.known_cause(error):
+        return phrases.translated(str(transport.unreachable(service.label, error, service.token_url)))
+    return ""
 
 
 def callback_url(request: HttpRequest, provider: str) -> str:

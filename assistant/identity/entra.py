@@ -27,6 +27,9 @@ Claims = dict[str, Any]
 
 @dataclass(frozen=True)
 class Directory:
+    """Not PyJWKClient: once its cache has run out, an outage at Entra locks everyone out and costs a request for each
+    token. It also drops the issuer that a key names."""
+
     issuer: str  # With ANY_TENANT in it.
     pinned: str  # The id of the tenant that the settings name; "" for a shared endpoint.
     keys: dict[str, Claims]

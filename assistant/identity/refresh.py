@@ -8,6 +8,7 @@ from django.db.models import F, Q, QuerySet
 from social_core.exceptions import SocialAuthBaseException
 
 from approvals.audit import actions as audit
+from approvals.base import outgoing
 from approvals.base.errors import Invalid
 from approvals.base.leases import Lease
 from approvals.base.long_calls import long_call
@@ -69,6 +70,9 @@ def _exchange(provider: Provider, connection: Connection) -> None:
     except SocialAuthBaseException as error:
         if error.provider_code in DEAD_GRANT and (error.status_code or 0) < 500:
             return mark_dead(connection, str(error.provider_code))
+        if cause := outgoing.known_cause(error, provider.token_url):
+            message = phrase(f"{provider.label} could not be reached to renew the connection, which is kept. {cause}")
+            raise ServiceError(message, code="refresh_failed") from None
         raise _failure(provider, str(error.provider_code), error.status_code or 0) from None
     new = replace(new, refresh=new.refresh or old.refresh)
     written = _unchanged(connection).update(

@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from config import environment
 
 
-def _certificates(file: str) -> str:
+def read_certificates(file: str) -> str:
     """As PEM. Windows exports a certificate as DER unless it is told otherwise."""
     try:
         raw = Path(file).expanduser().read_bytes()
@@ -33,7 +33,7 @@ def _is_proxy(value: str) -> bool:
 
 
 DEPUTY_CA_FILE = environment.text("DEPUTY_CA_FILE")
-DEPUTY_CA_CERTIFICATES = DEPUTY_CA_FILE and _certificates(DEPUTY_CA_FILE)
+DEPUTY_CA_CERTIFICATES = DEPUTY_CA_FILE and read_certificates(DEPUTY_CA_FILE)
 
 if (_system := environment.text("SSL_CERT_FILE")) and not Path(_system).is_file():
     raise ImproperlyConfigured(f"SSL_CERT_FILE: there is no file {_system}.")

@@ -14,8 +14,9 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from approvals.audit import actions as audit
+from approvals.base import outgoing
 from approvals.base.errors import Problem
-from assistant.identity import browser
+from assistant.identity import browser, providers
 from assistant.identity.models import User
 from assistant.identity.sign_in import actions
 from assistant.identity.sign_in.methods import METHODS, Method, Visitor
@@ -38,6 +39,9 @@ class SocialAdapter(DefaultSocialAccountAdapter):
     def get_provider(self, request: HttpRequest, provider: str, client_id: str | None = None) -> Method:
         """From the settings alone: no row in the database can add a way in."""
         return METHODS[provider](request)
+
+    def get_requests_session(self) -> Any:
+        return outgoing.routed(super().get_requests_session())
 
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
         visitor, method = _visitor(sociallogin), sociallogin.account.provider
@@ -62,7 +66,7 @@ class SocialAdapter(DefaultSocialAccountAdapter):
             raise ImmediateHttpResponse(stale_page(request))
         # The exception can quote the provider's whole reply, so it is neither shown nor logged.
         said = f"{request.GET.get('error', '')} {request.GET.get('error_description', '')} {exception or ''}"
-        cause = browser.explain(said, provider.name)
+        cause = browser.unreachable(exception, providers.get(provider.id)) or browser.explain(said, provider.name)
         log.warning("sign-in not completed", method=provider.id, cause=cause, error=type(exception).__name__)
         raise ImmediateHttpResponse(browser.dead_end(request, _("That did not sign you in"), cause))
 

@@ -74,7 +74,8 @@ def finish(request: HttpRequest, provider: str) -> HttpResponse:
         reply: Any = oauth.Backend(service, (), request, browser.callback_url(request, provider)).complete(user=user)
         connection = connections.connect(user, service, reply, flow["asked"], switch=wish.reason == "account")
     except SocialAuthBaseException as error:
-        cause = browser.explain(f"{error.provider_code} {error.detail}", service.label)
+        said = f"{error.provider_code} {error.detail}"
+        cause = browser.unreachable(error, service) or browser.explain(said, service.label)
         log.warning("account not connected", provider=provider, cause=cause, code=error.code)
         messages.warning(request, cause)
     except Problem as problem:

@@ -1,20 +1,28 @@
 """Sending a span that is already over. It is queued in memory; a collector that is away costs only its spans."""
 
 import hashlib
+import os
 import threading
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from uuid import UUID
 
+import requests
 from django.conf import settings
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.environment_variables import (
+    OTEL_EXPORTER_OTLP_CERTIFICATE,
+    OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE,
+)
 from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import TracerProvider, sampling
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.id_generator import IdGenerator
+
+from approvals.base import outgoing
 
 
 class Chosen(threading.local, IdGenerator):
@@ -37,7 +45,9 @@ def tracer() -> trace.Tracer:
     # Not the global provider: libraries would add spans of their own to it, with URLs and error texts.
     resource = Resource.create({"service.name": "deputy"}).merge(OTELResourceDetector().detect())
     provider = TracerProvider(sampling.ALWAYS_ON, resource, id_generator=_chosen)
-    exporter = OTLPSpanExporter(f"{settings.DEPUTY_OTLP_URL}/v1/traces", timeout=5)
+    own_ca = os.environ.get(OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE) or os.environ.get(OTEL_EXPORTER_OTLP_CERTIFICATE)
+    session = outgoing.routed(requests.Session(), **({"verify": own_ca} if own_ca else {}))
+    exporter = OTLPSpanExporter(f"{settings.DEPUTY_OTLP_URL}/v1/traces", timeout=5, session=session)
     provider.add_span_processor(BatchSpanProcessor(exporter))
     return provider.get_tracer("deputy")
 
