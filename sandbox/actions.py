@@ -81,10 +81,10 @@ def _check_room(task: Task) -> None:
         raise rules.Refused(rules.STOPPED if task.user.is_active else rules.INACTIVE)
     if Task.objects.filter(user=task.user, name=task.name).exists():
         raise Conflict(f"You already have a task with the id {task.name!r}.", code="task_exists")
-    queued = Task.objects.queued()
-    if queued.count() >= settings.DEPUTY_SANDBOX_QUEUED:
+    queued, most = Task.objects.queued(), settings.DEPUTY_SANDBOX_QUEUED
+    if queued.count() >= most:
         raise TooMany(_("The queue of coding tasks is full. Try again later."), code="queue_full")
-    if queued.filter(user=task.user).count() >= settings.DEPUTY_SANDBOX_QUEUED_PER_USER:
+    if queued.filter(user=task.user).count() >= policy.share(settings.DEPUTY_SANDBOX_QUEUED_PER_USER, most):
         raise TooMany(_("You have too many coding tasks waiting. Try again when one has started."), code="queue_full")
 
 
@@ -134,12 +134,14 @@ def report(task: Task) -> None:
 
 
 def wake_queued() -> None:
-    """Offer the free places to the tasks that have waited longest."""
+    """Offer each free place to the person with the fewest running tasks; among equals, to who has waited longest."""
     running = list(Task.objects.running().values_list("user_id", flat=True))
-    for task in Task.objects.queued().order_by("created_at").only("user_id", "host"):
-        if policy.has_room(task.user_id, running):
-            running.append(task.user_id)
-            journal.wake(task)
+    waiting = list(Task.objects.queued().order_by("created_at").only("user_id", "host"))
+    while waiting := [task for task in waiting if policy.has_room(task.user_id, running)]:
+        task = min(waiting, key=lambda task: running.count(task.user_id))
+        waiting.remove(task)
+        running.append(task.user_id)
+        journal.wake(task)
 
 
 def delete(task: Task, by: Any) -> None:

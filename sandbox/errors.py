@@ -7,7 +7,3 @@ class TaskFailed(Exception):
 
 class EngineError(TaskFailed):
     """Docker cannot be reached, or refused."""
-
-
-class Interrupted(Exception):
-    """This worker must let go of the task: it is stopping, or has lost its lease."""

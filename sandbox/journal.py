@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from celery import signature
 from django.db.models import F, TextField, Value
 from django.db.models.functions import Concat
 from django.http import Http404
 from django.utils import timezone
 
 from approvals.audit import actions as audit
+from approvals.base import leases
 from approvals.base.queue import enqueue
 from approvals.base.text import storable, storable_json
 from sandbox.models import Status, Task
@@ -54,10 +56,20 @@ def record(event: str, task: Task, **fields: Any) -> None:
 
 
 def wake(task: Task) -> None:
-    """Have a worker look at the task: any, until it has started, and then one on its own host."""
-    from sandbox.tasks import advance  # It imports this module.
+    """Queue the task, unless it is in the queue or a worker has it. A message that was lost lapses as a lease does."""
+    idle = Task.objects.filter(pk=task.pk).exclude(leased_until__gt=timezone.now())
+    if idle.update(lease=None, leased_until=leases.expiry()):
+        _dispatch(task)
 
-    enqueue(advance, task.pk, queue=host_queue(task.host) if task.host else QUEUE)
+
+def received(task_id: str) -> None:
+    """The task's message has left the queue."""
+    Task.objects.filter(pk=task_id, lease=None).update(leased_until=None)
+
+
+def _dispatch(task: Task) -> None:
+    """To any worker, until it has started, and then to one on its own host."""
+    enqueue(signature("sandbox.tasks.advance"), task.pk, queue=host_queue(task.host) if task.host else QUEUE)
 
 
 def end(row: Task, status: Status, reason: str = "") -> bool:
@@ -65,7 +77,10 @@ def end(row: Task, status: Status, reason: str = "") -> bool:
     if row.ending:
         return False
     change(row, ending=status, reason=reason, token_hash="")
-    wake(row)
+    if row.lease:  # Its worker may be dead, and the agent must be stopped before the lease lapses.
+        _dispatch(row)
+    else:
+        wake(row)
     return True
 
 

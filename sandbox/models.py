@@ -60,6 +60,7 @@ class Task(models.Model):
 
     host = models.CharField(_("host"), max_length=255, blank=True)
     lease = models.UUIDField(null=True, blank=True)
+    # Without a lease: until when its message is taken to be in the queue.
     leased_until = models.DateTimeField(null=True, blank=True)
     seconds_worked = models.FloatField(_("seconds worked"), default=0)
     token_hash = models.CharField(max_length=64, blank=True, db_index=True)

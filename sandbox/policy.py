@@ -100,8 +100,13 @@ def check_mcp_servers(spec: Spec, available: Collection[str]) -> None:
 
 def has_room(user_id: int, running: list[int]) -> bool:
     """Whether another task of this user's may start. `running` has the owner of each task that runs."""
-    own = running.count(user_id)
-    return len(running) < settings.DEPUTY_SANDBOX_RUNNING and own < settings.DEPUTY_SANDBOX_RUNNING_PER_USER
+    most = settings.DEPUTY_SANDBOX_RUNNING
+    return len(running) < most and running.count(user_id) < share(settings.DEPUTY_SANDBOX_RUNNING_PER_USER, most)
+
+
+def share(per_user: int, most: int) -> int:
+    """How many places one person may have: whatever the settings, never all of several."""
+    return min(per_user, max(most - 1, 1))
 
 
 def _matches(name: str, patterns: Iterable[str]) -> bool:

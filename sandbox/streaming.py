@@ -4,8 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 
-from asgiref.sync import sync_to_async
-from django.db import connection
+from channels.db import database_sync_to_async
 from django.http import Http404, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
@@ -27,7 +26,7 @@ async def _frames(task: Task, after: int) -> AsyncIterator[str]:
     yield ": connected\n\n"
     spoke = clock()
     while True:
-        found, done = await sync_to_async(_next)(task, after)
+        found, done = await database_sync_to_async(_next)(task, after)
         for event in found:
             yield f"id: {event.number}\ndata: {json.dumps(payloads.of_event(event, task))}\n\n"
             after, spoke = event.number, clock()
@@ -42,15 +41,12 @@ async def _frames(task: Task, after: int) -> AsyncIterator[str]:
 
 def _next(task: Task, after: int) -> tuple[list[Event], bool]:
     """The events that follow, and whether there will be no more."""
-    try:
-        state = Task.objects.filter(pk=task.pk, user__is_active=True).values_list("ended_at", "last_event").first()
-        if state is None:
-            return [], True
-        ended, last = state
-        found = list(task.events.filter(number__gt=after)[:BATCH]) if last > after else []
-        return found, bool(ended) and after + len(found) >= last
-    finally:
-        connection.close()
+    state = Task.objects.filter(pk=task.pk, user__is_active=True).values_list("ended_at", "last_event").first()
+    if state is None:
+        return [], True
+    ended, last = state
+    found = list(task.events.filter(number__gt=after)[:BATCH]) if last > after else []
+    return found, bool(ended) and after + len(found) >= last
 
 
 def download(artifact: Artifact) -> StreamingHttpResponse:

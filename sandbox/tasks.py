@@ -4,6 +4,7 @@ from celery import shared_task
 from django.db.models import Q
 from django.utils import timezone
 
+from approvals.base import leases
 from approvals.base.phrases import phrase
 from approvals.models import Status as Settled
 from sandbox import actions, decisions, journal, reaper
@@ -26,7 +27,7 @@ def sweep() -> None:
     unnoticed = Q(verdict=Verdict.OPEN, approval__status=Settled.APPROVED) | Q(
         verdict__in=[Verdict.OPEN, Verdict.APPROVED], approval__status__in=refused
     )
-    for task in Task.objects.running().exclude(leased_until__gt=timezone.now()):
+    for task in Task.objects.running().exclude(leases.held("leased_until")):
         if task.decisions.filter(unnoticed).exists():
             decisions.review(task)
         elif task.needs_a_worker():

@@ -8,7 +8,6 @@ from aiohttp import web
 
 from approvals.base.errors import Invalid, TooLarge
 from sandbox.broker.callers import Caller
-from sandbox.broker.threads import in_thread
 
 MAX_BODY = 16 << 20
 SECONDS = 30  # For a whole body, either way.
@@ -19,7 +18,7 @@ async def read(request: web.BaseRequest) -> Any:
         raise TooLarge(f"A request needs a Content-Length of at most {MAX_BODY >> 20} MB.")
     try:
         Caller.of(request).pass_body()
-        return await in_thread(json.loads, await asyncio.wait_for(request.content.read(), SECONDS))
+        return await asyncio.to_thread(json.loads, await asyncio.wait_for(request.content.read(), SECONDS))
     except (ValueError, RecursionError):
         raise Invalid("The request is not JSON.") from None
     except OSError:

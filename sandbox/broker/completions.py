@@ -1,5 +1,6 @@
 """Chat completions for the task's model, with the real key put in here and counted against the task's budget."""
 
+import asyncio
 import contextlib
 import json
 import re
@@ -15,7 +16,6 @@ from approvals.base.errors import Forbidden, Invalid, Unavailable
 from approvals.base.phrases import phrase
 from sandbox import journal
 from sandbox.broker import attempts, bodies
-from sandbox.broker.threads import in_thread
 from sandbox.models import Task
 from sandbox.provider import Endpoint, provider
 
@@ -30,13 +30,13 @@ FIELDS = {
 
 
 async def serve(request: web.BaseRequest, task: Task) -> None:
-    body = await in_thread(_checked, task, await bodies.read(request))
-    endpoint = await in_thread(provider().endpoint)
+    body = await asyncio.to_thread(_checked, task, await bodies.read(request))
+    endpoint = await asyncio.to_thread(provider().endpoint)
     if endpoint is None:
         raise attempts.Refusal(attempts.MODEL, "No model is set up.")
     content = json.dumps(body).encode()
     estimate = len(content) // BYTES_PER_TOKEN
-    await in_thread(_reserve, task, estimate)
+    await asyncio.to_thread(_reserve, task, estimate)
     used, outcome = estimate, "failed"
     try:
         used, outcome = await _forward(request, endpoint, content, estimate)
@@ -44,7 +44,7 @@ async def serve(request: web.BaseRequest, task: Task) -> None:
         used = 0
         raise
     finally:
-        await in_thread(_settle, task, estimate, used, outcome)
+        await asyncio.to_thread(_settle, task, estimate, used, outcome)
 
 
 def _settle(task: Task, estimate: int, used: int, outcome: str) -> None:

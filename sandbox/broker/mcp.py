@@ -1,9 +1,10 @@
 """MCP for the servers that the task names. The provider answers each message; none is passed through."""
 
+import asyncio
+
 from aiohttp import web
 
 from sandbox.broker import attempts, bodies
-from sandbox.broker.threads import in_thread
 from sandbox.models import Task
 from sandbox.provider import provider
 
@@ -17,6 +18,6 @@ async def serve(request: web.BaseRequest, task: Task) -> None:
     if request.method != "POST":  # There is no stream to listen to, and no session to end.
         return await bodies.send(request, 405)
     message = await bodies.read(request)
-    await in_thread(attempts.count_request, task)
-    reply = await in_thread(provider().answer_mcp, task, server, message)
+    await asyncio.to_thread(attempts.count_request, task)
+    reply = await asyncio.to_thread(provider().answer_mcp, task, server, message)
     await bodies.send(request, 202 if reply is None else 200, reply)

@@ -1,5 +1,6 @@
 """Whose a request is, whether it may be served now, and by what."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
@@ -10,7 +11,6 @@ from approvals import rules
 from approvals.base.errors import Invalid, Problem, TooLarge, TooMany
 from sandbox.broker import attempts, bodies, completions, mcp, tokens, tunnels
 from sandbox.broker.strangers import Strangers
-from sandbox.broker.threads import in_thread
 from sandbox.models import Task
 
 MAX_PER_TASK = 64
@@ -26,7 +26,7 @@ class Routes:
     async def serve(self, request: web.BaseRequest) -> None:
         as_proxy = request.method == "CONNECT" or not request.raw_path.startswith("/")
         shown = request.headers.get("Proxy-Authorization" if as_proxy else "Authorization", "")
-        task = await in_thread(tokens.task_for, shown) if shown else None
+        task = await asyncio.to_thread(tokens.task_for, shown) if shown else None
         if task is None:
             self._strangers.count("wrong_token" if shown else "no_token", _target(request))
             return await _error(request, 407 if as_proxy else 401, "This needs the token of a running task.")
@@ -39,16 +39,16 @@ class Routes:
 
 async def _serve_task(request: web.BaseRequest, task: Task, crowded: bool) -> None:
     try:
-        if await in_thread(attempts.halt_if_stopped, task):
+        if await asyncio.to_thread(attempts.halt_if_stopped, task):
             raise attempts.Refusal(_target(request), rules.STOPPED)
         if crowded:
             raise TooMany(f"A task may have {MAX_PER_TASK} connections at a time.")
         await _service(request)(request, task)
     except Problem as problem:
         if isinstance(problem, attempts.Refusal):
-            await in_thread(attempts.refused, task, problem.target, problem.detail)
+            await asyncio.to_thread(attempts.refused, task, problem.target, problem.detail)
         elif isinstance(problem, Invalid | TooLarge | TooMany):
-            await in_thread(attempts.refused, task, _target(request), problem.detail)
+            await asyncio.to_thread(attempts.refused, task, _target(request), problem.detail)
         await _error(request, problem.status, problem.detail)
 
 

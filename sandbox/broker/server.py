@@ -6,14 +6,13 @@ import fcntl
 import logging
 import os
 import socket
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import structlog
 from aiohttp import web
 from django.conf import settings
 
+from approvals.base import threads
 from sandbox.broker.callers import Caller, Lobby
 from sandbox.broker.routes import Routes
 from sandbox.broker.strangers import Strangers
@@ -31,10 +30,9 @@ class Broker:
     def __init__(self, listener: socket.socket, lock: int) -> None:
         self._listener, self._lock = listener, lock
         self._loop, self._stopping = asyncio.new_event_loop(), asyncio.Event()
-        # As many as there can be calls, so that one task's slow MCP server keeps no other task waiting.
-        self._loop.set_default_executor(ThreadPoolExecutor(MAX_CONNECTIONS, "broker call"))
-        self._thread = threading.Thread(target=self._run, name="broker", daemon=True)
-        self._thread.start()
+        # For what blocks. With one for each connection, a task's slow MCP server keeps no other task waiting.
+        self._loop.set_default_executor(threads.Pool(MAX_CONNECTIONS, "broker call"))
+        self._thread = threads.start("broker", self._run)
 
     @classmethod
     def start(cls) -> "Broker | None":

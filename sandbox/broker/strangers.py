@@ -9,7 +9,6 @@ import structlog
 from django.conf import settings
 
 from approvals.audit import actions as audit
-from sandbox.broker.threads import in_thread
 
 log = structlog.get_logger(__name__)
 
@@ -54,7 +53,7 @@ class Strangers:
             return
         about: dict[str, Any] = {"recipients": sorted(targets), "host": settings.DEPUTY_SANDBOX_HOST, "counts": causes}
         try:
-            await in_thread(audit.record, "sandbox.unidentified", outcome="refused", **about)
+            await asyncio.to_thread(audit.record, "sandbox.unidentified", outcome="refused", **about)
         except Exception:
             log.exception("the broker could not audit unidentified connections")
             self._news.set()  # They stay counted, for the next round.

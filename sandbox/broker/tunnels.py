@@ -19,7 +19,6 @@ from sandbox import addresses, decisions, journal
 from sandbox.addresses import Host
 from sandbox.broker import attempts
 from sandbox.broker.callers import Caller
-from sandbox.broker.threads import in_thread
 from sandbox.models import Kind, Task, Verdict
 
 DIAL_SECONDS = 10
@@ -46,8 +45,8 @@ async def serve(request: web.BaseRequest, task: Task) -> None:
     if not addresses.listed(host, settings.DEPUTY_SANDBOX_EGRESS_HOSTS):
         raise attempts.Refusal(str(host), "The host is not in DEPUTY_SANDBOX_EGRESS_HOSTS.")
     async with Caller.of(request).taken_over() as (early, reader, writer), contextlib.AsyncExitStack() as opened:
-        await in_thread(_ask, task, host)
-        while not await in_thread(_is_allowed, task, host):
+        await asyncio.to_thread(_ask, task, host)
+        while not await asyncio.to_thread(_is_allowed, task, host):
             await asyncio.sleep(0.25)
             if reader.at_eof():
                 raise attempts.Refusal(str(host), "The program stopped waiting for the decision.")
@@ -112,9 +111,11 @@ async def _dial(task: Task, host: Host, opened: contextlib.AsyncExitStack) -> Re
         except BROKEN as error:
             why = outgoing.cause(error, url)
         else:
-            await in_thread(attempts.dialled, task, str(host), "allowed", address + (" by proxy" if proxy else ""))
+            await asyncio.to_thread(
+                attempts.dialled, task, str(host), "allowed", address + (" by proxy" if proxy else "")
+            )
             return remote
-    await in_thread(attempts.dialled, task, str(host), "failed", why)
+    await asyncio.to_thread(attempts.dialled, task, str(host), "failed", why)
     raise Unreachable(f"{host} cannot be reached. {why}")
 
 

@@ -9,6 +9,7 @@ import docker
 from django.conf import settings
 from docker.errors import APIError, DockerException, ImageNotFound
 
+from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from sandbox.errors import EngineError
 
@@ -26,9 +27,10 @@ def _connect(host: str) -> docker.APIClient:
 
 @contextmanager
 def explained() -> Iterator[None]:
-    """Turn the SDK's errors into sentences that name the fix."""
+    """A call to Docker, with the SDK's errors turned into sentences that name the fix."""
     try:
-        yield
+        with long_call():
+            yield
     except ImageNotFound:
         image = settings.DEPUTY_SANDBOX_IMAGE
         raise EngineError(phrase(f"The sandbox image '{image}' does not exist. Run `deputy sandbox build`.")) from None

@@ -10,6 +10,7 @@ import socket
 import struct
 from collections.abc import Sequence
 
+from approvals.base.long_calls import long_call
 from sandbox.engine.client import api, explained
 
 STDOUT = 1
@@ -27,6 +28,7 @@ class Stream:
         self._buffer = bytearray()
         self.errors = b""  # The end of its standard error.
 
+    @long_call()
     def write(self, data: bytes) -> None:
         self._socket.settimeout(30)
         try:
@@ -34,6 +36,7 @@ class Stream:
         except OSError:
             raise EOFError from None
 
+    @long_call()
     def read(self, seconds: float) -> bytes:
         """The output that arrives within this time, if any. Raises EOFError at its end."""
         self._socket.settimeout(seconds)

@@ -15,8 +15,8 @@ from sandbox.models import Decision, Kind, Status, Task, Verdict
 from sandbox.opencode import launch, prompts
 from sandbox.opencode.client import Opencode
 from sandbox.opencode.narration import MAX_TEXT, Narration
-from sandbox.work.lease import Lease
 from sandbox.work.permissions import Permissions
+from sandbox.work.stretch import Stretch
 
 TELL_SECONDS = 0.25
 LOOK_AGAIN_SECONDS = 15
@@ -28,19 +28,19 @@ JSON = dict[str, Any]
 
 
 class Driver:
-    def __init__(self, lease: Lease, opencode: Opencode) -> None:
-        self.lease, self.opencode = lease, opencode
-        self.permissions = Permissions(lease, opencode)
-        self.narration = Narration(lease.task.events.all())
+    def __init__(self, stretch: Stretch, opencode: Opencode) -> None:
+        self.stretch, self.opencode = stretch, opencode
+        self.permissions = Permissions(stretch, opencode)
+        self.narration = Narration(stretch.task.events.all())
         self.prompted = 0  # The turn that this attachment has sent, which opencode stores a moment later.
         self.told_at = self.looked_at = time.monotonic()
 
     @property
     def task(self) -> Task:
-        return self.lease.task
+        return self.stretch.task
 
     def run(self) -> None:
-        """Return when only a person can move the task on. Its end is an exception from the lease."""
+        """Return when only a person can move the task on. Its end is an exception from `Stretch`."""
         try:
             if self.task.session:
                 self._look()
@@ -65,7 +65,7 @@ class Driver:
 
     def _open_session(self) -> None:
         session = self.opencode.call("POST", "/session", launch.session(self.task))
-        with self.lease.locked() as row:
+        with self.stretch.locked() as row:
             journal.change(row, session=quote(session["id"], safe="")[:100], status=row.phase)
             journal.emit(row, "opencode_ready", agent=launch.agent(row))
             if row.phase == Status.EXECUTING:
@@ -136,7 +136,7 @@ class Driver:
         text = next((answer for answer in reversed(answers) if answer), "")[:MAX_TEXT]
         if not text and self.task.phase != Status.EXECUTING:
             raise TaskFailed(phrase("The model gave no plan."))
-        with self.lease.locked() as row:
+        with self.stretch.locked() as row:
             if row.phase == Status.EXECUTING:
                 journal.change(row, summary=text)
                 journal.end(row, Status.COMPLETED)
@@ -150,7 +150,7 @@ class Driver:
         self.told_at = time.monotonic()
         if not untold:
             return
-        with self.lease.locked(ending_ok=True) as row:
+        with self.stretch.locked(ending_ok=True) as row:
             for kind, payload in untold:
                 journal.emit(row, kind, **payload)
         for kind, payload in untold:
@@ -162,7 +162,7 @@ class Driver:
     def _deliver(self) -> None:
         undelivered = Decision.objects.filter(task=self.task, delivered=False)
         if undelivered.filter(verdict=Verdict.APPROVED).exists():
-            with self.lease.locked() as row:
+            with self.stretch.locked() as row:
                 for decision in undelivered.filter(verdict=Verdict.APPROVED):
                     decisions.redeem(row, decision)
             decisions.review(self.task)
@@ -174,7 +174,7 @@ class Driver:
                 undelivered.filter(pk=decision.pk).update(delivered=True)
 
     def _next_turn(self, decision: Decision) -> None:
-        with self.lease.locked() as row:
+        with self.stretch.locked() as row:
             Decision.objects.filter(pk=decision.pk).update(delivered=True)
             if decision.verdict == Verdict.ALLOWED:
                 journal.change(

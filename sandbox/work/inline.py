@@ -4,8 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import connection
-
+from approvals.base import threads
 from approvals.tasks import sweep as expire_approvals
 from sandbox.broker.server import Broker
 from sandbox.models import Task
@@ -26,12 +25,10 @@ def working_on(task: Task) -> Iterator[None]:
                 if (current := Task.objects.filter(pk=task.pk).first()) and current.needs_a_worker():
                     runner.advance(str(task.pk))
         finally:
-            connection.close()
             if broker:
                 broker.stop()
 
-    thread = threading.Thread(target=work, name="task", daemon=True)
-    thread.start()
+    thread = threads.start("task", work)
     try:
         yield
     finally:

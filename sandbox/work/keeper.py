@@ -1,11 +1,11 @@
 """The standing duties of a host's worker: run its broker, report that it is alive, and reap."""
 
 import itertools
-import threading
 
 import structlog
-from django.db import connection
 
+from approvals.base import threads
+from approvals.base.long_calls import long_call
 from approvals.base.queue import stopping
 from sandbox import hosts, reaper
 from sandbox.broker.server import Broker
@@ -18,7 +18,7 @@ ROUNDS_PER_REAPING = 60
 
 
 def start() -> None:
-    threading.Thread(target=_keep, name="sandbox keeper", daemon=True).start()
+    threads.start("sandbox keeper", _keep)
 
 
 def _keep() -> None:
@@ -36,7 +36,6 @@ def _keep() -> None:
         except Exception as error:
             if round_ % ROUNDS_PER_REAPING == 0:
                 log.warning("the sandbox host's upkeep failed", error=str(error))
-        finally:
-            connection.close()
-        if stopping.wait(1):
-            return
+        with long_call():
+            if stopping.wait(1):
+                return

@@ -11,7 +11,7 @@ from sandbox.models import Decision, Kind, Status, Verdict
 from sandbox.opencode import prompts
 from sandbox.opencode.client import Opencode
 from sandbox.opencode.narration import call_of
-from sandbox.work.lease import Lease
+from sandbox.work.stretch import Stretch
 
 DROPPED = phrase("The agent no longer asks for this.")
 FORGED = phrase("Something in the sandbox approved a step that no person had approved.")
@@ -21,21 +21,21 @@ MAX_SHOWN = 500_000
 
 
 class Permissions:
-    def __init__(self, lease: Lease, opencode: Opencode) -> None:
-        self.lease, self.opencode = lease, opencode
-        self.all = Decision.objects.filter(task=lease.task, kind=Kind.TOOL)
+    def __init__(self, stretch: Stretch, opencode: Opencode) -> None:
+        self.stretch, self.opencode = stretch, opencode
+        self.all = Decision.objects.filter(task=stretch.task, kind=Kind.TOOL)
 
     def asked(self, request: dict[str, Any]) -> None:
         if self.all.filter(key=request["id"]).exists():  # Every attachment reads the waiting requests again.
             return
-        if self.lease.task.phase != Status.EXECUTING and request["permission"] in ("bash", "edit"):
-            drafting = self.lease.task.plugin and request["permission"] == "edit" and _is_draft(request)
+        if self.stretch.task.phase != Status.EXECUTING and request["permission"] in ("bash", "edit"):
+            drafting = self.stretch.task.plugin and request["permission"] == "edit" and _is_draft(request)
             if not drafting:
                 self._reply(request["id"], prompts.NOT_WHILE_PLANNING)
                 return
         tool = request.get("tool") or {}
         question = decisions.Question.for_tool(
-            self.lease.task, request, call_of(tool.get("messageID"), tool.get("callID"))
+            self.stretch.task, request, call_of(tool.get("messageID"), tool.get("callID"))
         )
         if len(question.preview.body) > MAX_SHOWN:
             self._reply(request["id"], "This is too long to show to a person. Do it in smaller steps.")
@@ -44,7 +44,7 @@ class Permissions:
             raise TaskFailed(
                 phrase(f"It asked for more than {MAX_OPEN} permissions at once, or {MAX_DECISIONS:,} in all.")
             )
-        with self.lease.locked() as row:
+        with self.stretch.locked() as row:
             decisions.ask(row, question)
 
     def replied(self, request_id: str, reply: str) -> None:
@@ -78,12 +78,12 @@ class Permissions:
 
     def _drop(self, decision: Decision | None) -> None:
         if decision and decision.verdict in (Verdict.OPEN, Verdict.APPROVED):
-            with self.lease.locked() as row:
+            with self.stretch.locked() as row:
                 decisions.withdraw(decision, DROPPED)
                 decisions.show_waiting(row)
 
     def _forged(self) -> None:
-        journal.record("sandbox.forged_approval", self.lease.task, outcome="failed")
+        journal.record("sandbox.forged_approval", self.stretch.task, outcome="failed")
         raise TaskFailed(FORGED)
 
 

@@ -9,14 +9,13 @@ from django.conf import settings
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import connection
 
 from approvals.base.phrases import phrase
 from sandbox import actions, inside, journal, payloads, story
 from sandbox.engine.box import MB, Box
 from sandbox.errors import EngineError
 from sandbox.models import Artifact, Status, Task
-from sandbox.work.lease import Lease
+from sandbox.work.stretch import Stretch
 
 Type = Artifact.Type
 FILENAMES = {
@@ -28,48 +27,47 @@ FILENAMES = {
 }
 
 
-def wind_up(lease: Lease, box: Box) -> None:
+def wind_up(stretch: Stretch, box: Box) -> None:
     """Each step can be repeated, by a worker that takes over in the middle."""
-    with lease.locked(ending_ok=True) as row:
+    with stretch.locked(ending_ok=True) as row:
         journal.change(row, status=Status.COLLECTING_ARTIFACTS)
         actions.withdraw_decisions(row)
-    connection.close()
     output = ""
     with contextlib.suppress(EngineError):  # Without an engine, making the patch fails below and says so.
         box.stop_agent()
         output = box.log()
         box.remove_container(box.agent)
-    if lease.task.phase:
-        _keep_files(lease, box)
+    if stretch.task.phase:
+        _keep_files(stretch, box)
     with contextlib.suppress(EngineError):  # The reaper tries again.
         box.remove()
-    task = Task.objects.get(pk=lease.task.pk)
+    task = Task.objects.get(pk=stretch.task.pk)
     for kind, text in (
         (Type.PLAN, task.plan),
         (Type.TRANSCRIPT, story.transcript(task)),
         (Type.LOG, _log(task, output)),
     ):
         if text:
-            _keep(lease, kind, ContentFile(text.encode()))
-    with lease.locked(ending_ok=True) as row:
+            _keep(stretch, kind, ContentFile(text.encode()))
+    with stretch.locked(ending_ok=True) as row:
         actions.close(row)
 
 
-def _keep_files(lease: Lease, box: Box) -> None:
+def _keep_files(stretch: Stretch, box: Box) -> None:
     commands = {
-        Type.DIFF: ["sh", "-c", inside.source("diff.sh"), "sh", lease.task.spec.workspace.subpath],
+        Type.DIFF: ["sh", "-c", inside.source("diff.sh"), "sh", stretch.task.spec.workspace.subpath],
         Type.SNAPSHOT: ["python3", "-I", "-S", "-c", inside.source("snapshot.py")],
     }
     for kind, command in commands.items():
-        if lease.task.artifacts.filter(type=kind).exists():
+        if stretch.task.artifacts.filter(type=kind).exists():
             continue
         try:
             with tempfile.TemporaryFile() as output:
                 _capture(box, command, output)
-                _keep(lease, kind, File(output))
+                _keep(stretch, kind, File(output))
         except EngineError as error:
-            journal.note(lease.task, f"{FILENAMES[kind]} could not be made: {error}")
-            with lease.locked(ending_ok=True) as row:
+            journal.note(stretch.task, f"{FILENAMES[kind]} could not be made: {error}")
+            with stretch.locked(ending_ok=True) as row:
                 if kind == Type.DIFF and row.ending == Status.COMPLETED:
                     journal.change(row, ending=Status.FAILED, reason=phrase(f"The patch could not be made: {error}"))
 
@@ -83,15 +81,14 @@ def _capture(box: Box, command: Sequence[str], output: IO[bytes]) -> None:
         if output.tell() > limit * MB:
             raise EngineError(phrase(f"It is larger than {limit} MB."))
 
-    connection.close()
     box.run_in_holder(command, write)
 
 
-def _keep(lease: Lease, kind: Type, content: File) -> None:
-    if lease.task.artifacts.filter(type=kind).exists():
+def _keep(stretch: Stretch, kind: Type, content: File) -> None:
+    if stretch.task.artifacts.filter(type=kind).exists():
         return
-    name = default_storage.save(f"tasks/{lease.task.pk.hex}-{FILENAMES[kind]}", content)
-    with lease.locked(ending_ok=True) as row:
+    name = default_storage.save(f"tasks/{stretch.task.pk.hex}-{FILENAMES[kind]}", content)
+    with stretch.locked(ending_ok=True) as row:
         artifact = row.artifacts.create(type=kind, filename=FILENAMES[kind], file=name, size=content.size)
         journal.emit(row, "artifact_ready", **payloads.of_artifact(artifact))
 

@@ -1,4 +1,4 @@
-"""One stretch of work on a task. It ends with the task, or as soon as only a person can move it on."""
+"""What a worker does with a task. It lets go when the task ends, or as soon as only a person can move it on."""
 
 import contextlib
 
@@ -9,17 +9,18 @@ from django.http import Http404
 
 from approvals import rules
 from approvals.base.errors import Problem
+from approvals.base.leases import LeaseLost, Stopping
 from approvals.base.phrases import phrase
 from sandbox import actions, hosts, journal, policy
 from sandbox.engine import client
 from sandbox.engine.box import Box
-from sandbox.errors import Interrupted, TaskFailed
+from sandbox.errors import TaskFailed
 from sandbox.models import Installation, Status, Task
 from sandbox.opencode import launch
 from sandbox.opencode.client import Detached, Exhausted, Opencode
 from sandbox.work import results, startup
 from sandbox.work.driver import Driver
-from sandbox.work.lease import Ending, Lease
+from sandbox.work.stretch import Ending, Stretch
 
 log = structlog.get_logger(__name__)
 
@@ -27,25 +28,27 @@ ATTACHMENTS = 3
 
 
 def advance(task_id: str) -> None:
+    journal.received(task_id)
     task = Task.objects.unfinished().filter(pk=task_id).first()
     if task is None or not (task.host == settings.DEPUTY_SANDBOX_HOST or (not task.host and admit(task))):
         return
-    lease, box = Lease(task), Box(str(Installation.get()), task.pk.hex)
-    if not lease.take():
+    stretch, box = Stretch(task), Box(str(Installation.get()), task.pk.hex)
+    if not stretch.take():
         if task.ending:  # Whoever has the lease may be dead, and the agent must not run on until it lapses.
             with contextlib.suppress(TaskFailed):
                 box.stop_agent()
         return
     try:
-        if not lease.task.ending and lease.task.needs_a_worker():
-            _work(lease, box)
-        if Task.objects.filter(pk=task.pk).exclude(ending="").exists():
-            results.wind_up(lease, box)
-    except (Interrupted, Http404):
+        with stretch.lease:
+            if not stretch.task.ending and stretch.task.needs_a_worker():
+                _work(stretch, box)
+            if Task.objects.filter(pk=task.pk).exclude(ending="").exists():
+                results.wind_up(stretch, box)
+    except (LeaseLost, Stopping, Http404):
         return
     finally:
-        lease.release()
-    # A message that came while we held the lease was dropped.
+        stretch.release()
+    # Nobody queues a task while its lease is held.
     if (current := Task.objects.filter(pk=task.pk).first()) and current.needs_a_worker():
         journal.wake(current)
 
@@ -70,42 +73,42 @@ def admit(task: Task) -> bool:
     return True
 
 
-def _work(lease: Lease, box: Box) -> None:
+def _work(stretch: Stretch, box: Box) -> None:
     try:
-        if not lease.task.phase:
-            startup.start(lease, box)
-        _drive(lease, box)
+        if not stretch.task.phase:
+            startup.start(stretch, box)
+        _drive(stretch, box)
     except Ending:
         pass
     except Exhausted as error:
-        lease.end(Status.FAILED, _shortage(lease.task, str(error)))
+        stretch.end(Status.FAILED, _shortage(stretch.task, str(error)))
     except (TaskFailed, Problem) as error:
-        lease.end(Status.FAILED, str(error))
-    except (Interrupted, Http404, Error):
+        stretch.end(Status.FAILED, str(error))
+    except (LeaseLost, Stopping, Http404, Error):
         raise  # The task is sound, and the sweep brings it back.
     except Exception as error:
-        log.exception("a coding task broke", task=str(lease.task.pk))
-        lease.end(
+        log.exception("a coding task broke", task=str(stretch.task.pk))
+        stretch.end(
             Status.FAILED,
             phrase(f"Deputy could not follow the task ({type(error).__name__}). The worker's log has more."),
         )
 
 
-def _drive(lease: Lease, box: Box) -> None:
+def _drive(stretch: Stretch, box: Box) -> None:
     for _ in range(ATTACHMENTS):
         _require_running(box)
-        with contextlib.closing(Opencode(box.agent, lease.pulse)) as opencode:
+        with contextlib.closing(Opencode(box.agent, stretch.pulse)) as opencode:
             try:
-                opencode.connect(launch.files(lease.task))
-                Driver(lease, opencode).run()
+                opencode.connect(launch.files(stretch.task))
+                Driver(stretch, opencode).run()
                 return
             except Detached as error:
-                journal.note(lease.task, f"Lost the connection to opencode. {str(error)[-300:]}")
+                journal.note(stretch.task, f"Lost the connection to opencode. {str(error)[-300:]}")
         box.wait_for_agent(seconds=1)
-        with lease.locked():
+        with stretch.locked():
             pass  # An abort also ends the connection.
     _require_running(box)
-    if box.processes() >= lease.task.spec.resource_limits.pids * 0.9:
+    if box.processes() >= stretch.task.spec.resource_limits.pids * 0.9:
         raise Exhausted("pids")
     raise TaskFailed(phrase("The connection to opencode keeps breaking. The task's log has more."))
 

@@ -14,52 +14,52 @@ from sandbox.errors import EngineError, TaskFailed
 from sandbox.models import Status, Task
 from sandbox.opencode import launch, prompts
 from sandbox.spec import in_bytes
-from sandbox.work.lease import Lease
+from sandbox.work.stretch import Stretch
 from sandbox.workspace import sources
 from sandbox.workspace.downloads import HostRefused
 
 FETCH_SECONDS = 600
 
 
-def start(lease: Lease, box: Box) -> None:
-    if lease.task.status != Status.PREPARING_WORKSPACE:
+def start(stretch: Stretch, box: Box) -> None:
+    if stretch.task.status != Status.PREPARING_WORKSPACE:
         box.remove()
     with tempfile.TemporaryFile() as files:
-        _fetch(lease, files)
+        _fetch(stretch, files)
         token, plugin = tokens.new(), client.has_plugin()
-        with lease.locked() as row:
+        with stretch.locked() as row:
             journal.change(row, status=Status.STARTING_CONTAINER, token_hash=tokens.digest(token), plugin=plugin)
         began = time.monotonic()
-        _start_containers(lease, box, files, token)
-        signals.container_started.send_robust(Task, task=lease.task, seconds=time.monotonic() - began)
-    with lease.locked() as row:
+        _start_containers(stretch, box, files, token)
+        signals.container_started.send_robust(Task, task=stretch.task, seconds=time.monotonic() - began)
+    with stretch.locked() as row:
         phase = Status.PLANNING if row.spec.mode == "plan_first" else Status.EXECUTING
         journal.change(row, status=Status.STARTING_OPENCODE, phase=phase, turn=1, prompt=prompts.first(row.spec))
         journal.emit(row, "container_started")
 
 
-def _fetch(lease: Lease, files: IO[bytes]) -> None:
+def _fetch(stretch: Stretch, files: IO[bytes]) -> None:
     deadline = time.monotonic() + FETCH_SECONDS
 
     def pulse() -> None:
-        lease.pulse()
+        stretch.pulse()
         if time.monotonic() > deadline:
             raise TaskFailed(phrase(f"The workspace could not be fetched within {FETCH_SECONDS} seconds."))
 
     try:
         pulse()
-        left_out = sources.fetch(lease.task, files, pulse)
+        left_out = sources.fetch(stretch.task, files, pulse)
     except HostRefused as refusal:
-        journal.record("sandbox.source", lease.task, outcome="refused", recipients=[str(refusal.host)])
+        journal.record("sandbox.source", stretch.task, outcome="refused", recipients=[str(refusal.host)])
         raise
     for link in left_out[:100]:
-        journal.note(lease.task, f"Left out {link!r}, a link that leads outside the workspace.")
+        journal.note(stretch.task, f"Left out {link!r}, a link that leads outside the workspace.")
 
 
-def _start_containers(lease: Lease, box: Box, files: IO[bytes], token: str) -> None:
-    task, wanted = lease.task, lease.task.spec.resource_limits
+def _start_containers(stretch: Stretch, box: Box, files: IO[bytes], token: str) -> None:
+    task, wanted = stretch.task, stretch.task.spec.resource_limits
     environment = launch.environment(task, token)
-    lease.pulse()
+    stretch.pulse()
     make_folder()
     box.create_volume()
     # opencode takes seconds to boot and reads no file until it is asked, so it goes first and has Docker to itself.

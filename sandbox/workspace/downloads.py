@@ -9,6 +9,7 @@ from django.conf import settings
 
 from approvals.base import outgoing
 from approvals.base.errors import Invalid, TooLarge
+from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from sandbox import addresses
 
@@ -50,6 +51,7 @@ def opened(url: str) -> Iterator[httpx2.Response]:
         target = checked(url)
         try:
             with (
+                long_call(),
                 httpx2.Client(timeout=20, **outgoing.for_httpx(str(target))) as client,
                 client.stream("GET", target, headers={"Accept-Encoding": "identity"}) as response,
             ):
@@ -63,6 +65,11 @@ def opened(url: str) -> Iterator[httpx2.Response]:
     raise Invalid(phrase(f"The workspace's URL redirects more than {MAX_REDIRECTS} times."))
 
 
+@long_call()
+def _next(chunks: Iterator[bytes]) -> bytes:
+    return next(chunks, b"")
+
+
 def download(url: str, target: IO[bytes], pulse: Callable[[], None]) -> None:
     too_large = TooLarge(phrase(f"The archive is larger than the limit of {MAX_DOWNLOAD_MB} MB."))
     with opened(url) as response:
@@ -70,7 +77,8 @@ def download(url: str, target: IO[bytes], pulse: Callable[[], None]) -> None:
             raise Invalid(phrase(f"{response.url.host} answered {response.status_code} for the archive."))
         if int(response.headers.get("Content-Length", 0)) > MAX_DOWNLOAD_MB << 20:
             raise too_large
-        for chunk in response.iter_raw():
+        chunks = response.iter_raw()
+        while chunk := _next(chunks):
             pulse()
             target.write(chunk)
             if target.tell() > MAX_DOWNLOAD_MB << 20:

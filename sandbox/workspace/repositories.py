@@ -13,6 +13,7 @@ from typing import IO
 
 from approvals.base import outgoing
 from approvals.base.errors import Invalid
+from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from sandbox.spec import Workspace
 from sandbox.workspace import archives, downloads
@@ -72,7 +73,7 @@ class Repository:
     def _wait(self, process: subprocess.Popen[bytes]) -> int:
         try:
             while True:
-                with contextlib.suppress(subprocess.TimeoutExpired):
+                with contextlib.suppress(subprocess.TimeoutExpired), long_call():
                     return process.wait(0.2)
                 self.pulse()
                 with contextlib.suppress(FileNotFoundError):

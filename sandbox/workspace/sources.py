@@ -10,9 +10,9 @@ from typing import IO
 
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db import connection
 
 from approvals.base.errors import Invalid, TooLarge
+from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from sandbox import journal
 from sandbox.models import Task
@@ -75,7 +75,6 @@ def fetch(task: Task, target: IO[bytes], pulse: Callable[[], None]) -> list[str]
     def sign(url: str) -> str:
         authorization = provider().git_authorization(task.user, url)
         journal.record("sandbox.source", task, outcome="allowed", recipients=[url], signed_in=bool(authorization))
-        connection.close()
         return authorization
 
     with default_storage.open(task.source) if task.source else tempfile.TemporaryFile() as raw:
@@ -85,4 +84,5 @@ def fetch(task: Task, target: IO[bytes], pulse: Callable[[], None]) -> list[str]
             host = downloads.checked(workspace.tarball_url).netloc.decode()  # The rest of the URL may be a secret.
             journal.record("sandbox.source", task, outcome="allowed", recipients=[host], signed_in=False)
             downloads.download(workspace.tarball_url, raw, pulse)
-        return archives.rewrite(raw, target, foreign=workspace.kind == "tarball")
+        with long_call():
+            return archives.rewrite(raw, target, foreign=workspace.kind == "tarball")

@@ -11,13 +11,13 @@ import pytest
 
 from approvals import actions as approvals
 from approvals.audit.models import Entry
+from approvals.base import threads
 from approvals.models import Approval
 from assistant.chat.models import Usage
 from assistant.demo.model import Fail, Say
 from sandbox import actions, addresses
 from sandbox.broker import attempts, callers, routes, server, strangers
 from sandbox.broker.server import SOCKET, Broker
-from sandbox.broker.threads import in_thread
 from tests.sandbox.listeners import Listener
 from tests.support.services import wait_until
 
@@ -204,9 +204,10 @@ def test_requests_without_a_token_are_audited_by_cause(post, connect, monkeypatc
 
 def test_a_flood_without_a_token_is_counted_in_one_entry():
     async def flood():
+        asyncio.get_running_loop().set_default_executor(threads.Pool())
         tally = strangers.Strangers()
         tally.count("no_token")
-        await in_thread(wait_until, unidentified)
+        await asyncio.to_thread(wait_until, unidentified)
         for number in range(1000):
             tally.count("wrong_token", f"{number}.example")
             await asyncio.sleep(0)

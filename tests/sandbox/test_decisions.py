@@ -12,7 +12,7 @@ from sandbox.addresses import Host
 from sandbox.decisions import Question
 from sandbox.errors import TaskFailed
 from sandbox.work import permissions
-from sandbox.work.lease import Lease
+from sandbox.work.stretch import Stretch
 
 
 def ask_plan(task):
@@ -174,14 +174,14 @@ def test_the_sweep_notices_an_answer_whose_signal_was_lost(alice, started):
 
 def test_reading_the_waiting_requests_again_does_not_count_against_their_limit(alice, started, monkeypatch):
     monkeypatch.setattr(permissions, "MAX_OPEN", 2)
-    lease = Lease(started(alice))
-    assert lease.take()
-    worker = permissions.Permissions(lease, opencode=None)
+    stretch = Stretch(started(alice))
+    assert stretch.take()
+    worker = permissions.Permissions(stretch, opencode=None)
     for key in ("one", "two", "one", "two"):
         worker.asked({"id": key, "permission": "bash", "patterns": ["ls"]})
     with pytest.raises(TaskFailed, match="more than 2 permissions"):
         worker.asked({"id": "three", "permission": "bash", "patterns": ["ls"]})
-    lease.release()
+    stretch.release()
 
 
 def test_a_card_words_past_decisions_in_its_readers_language(alice, started, add_rule):

@@ -7,7 +7,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from approvals.base.errors import Conflict
+from approvals.base.errors import Conflict, TooMany
 from assistant.abilities.coding import tasks as chat_tasks
 from assistant.agent import actions as agent
 from assistant.chat.models import ToolCall
@@ -15,7 +15,7 @@ from assistant.demo.model import Calls, Say
 from sandbox import actions, card, decisions, journal, tasks
 from sandbox.models import Host, Status, Task
 from sandbox.work import runner
-from sandbox.work.lease import Lease
+from sandbox.work.stretch import Stretch
 from tests.fixtures.queue import Queue
 
 PATCH = """diff --git a/a.html b/a.html
@@ -33,7 +33,11 @@ rename to new name
 
 
 def woken(*names):
-    return [arguments[0] for _, arguments in Queue(names).take()]
+    """The tasks in these queues, taken out as a worker takes them."""
+    taken = [arguments[0] for _, arguments in Queue(names).take()]
+    for task_id in taken:
+        journal.received(task_id)
+    return taken
 
 
 def keep_patch(task, **fields):
@@ -84,12 +88,44 @@ def test_a_person_at_their_limit_does_not_hold_up_others(alice, bob, started, su
     assert woken("sandbox") == [str(his.pk)]
 
 
+def test_a_free_place_goes_to_the_person_who_has_the_fewest(alice, bob, started, submit, settings):
+    settings.DEPUTY_SANDBOX_RUNNING, settings.DEPUTY_SANDBOX_RUNNING_PER_USER = 3, 2
+    started(alice), submit(alice)
+    first, second = submit(bob), submit(bob)
+    woken("sandbox")
+    tasks.sweep()
+    offered = woken("sandbox")
+    assert (offered[0], len(offered), str(second.pk) in offered) == (str(first.pk), 2, False)
+
+
+def test_one_person_never_gets_every_place_whatever_the_settings(alice, bob, started, submit, settings):
+    settings.DEPUTY_SANDBOX_RUNNING = settings.DEPUTY_SANDBOX_QUEUED = 2
+    started(alice), submit(alice)
+    woken("sandbox")
+    tasks.sweep()
+    assert woken("sandbox") == []
+    with pytest.raises(TooMany, match="You have too many"):
+        submit(alice)
+    assert submit(bob).status == "queued"
+
+
+def test_a_task_is_in_the_queue_once_until_its_message_is_taken_for_lost(alice, submit):
+    woken("sandbox")
+    submit(alice)
+    tasks.sweep(), tasks.sweep()
+    assert len(Queue(["sandbox"]).take()) == 1
+
+    Task.objects.update(leased_until=timezone.now())
+    tasks.sweep(), tasks.sweep()
+    assert len(Queue(["sandbox"]).take()) == 1
+
+
 def test_a_started_task_goes_only_to_its_own_host_and_only_when_no_worker_has_it(alice, started, settings):
     settings.DEPUTY_SANDBOX_HOST = "north"
     task = started(alice)
-    lease = Lease(task)
-    assert lease.take()
-    assert not Lease(task).take()
+    stretch = Stretch(task)
+    assert stretch.take()
+    assert not Stretch(task).take()
     woken("sandbox", "sandbox.north")
     tasks.sweep()
     assert woken("sandbox.north") == []
@@ -98,7 +134,7 @@ def test_a_started_task_goes_only_to_its_own_host_and_only_when_no_worker_has_it
     tasks.sweep()
 
     assert (woken("sandbox"), woken("sandbox.north")) == ([], [str(task.pk)])
-    lease.release()
+    stretch.release()
 
 
 def test_the_tasks_of_a_host_that_has_gone_are_given_up(alice, started, settings):
