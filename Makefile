@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Without cached bytecode, each of the many processes that the tests start spends seconds compiling.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo run test lint lock messages reference bench chaos screenshots
+.PHONY: demo run test lint lock messages reference bench chaos screenshots small-model eval tokens
 
 demo: $(VENV)/runtime
 	@exec $(BIN)/deputy demo --port $(PORT)
@@ -38,6 +38,18 @@ messages: $(VENV)/runtime
 # docs/performance.md gives the method. PARTS chooses some: chats action messages sockets waiting entries.
 bench: $(VENV)/development $(VENV)/peer/ready
 	$(BIN)/python -m tests.bench --peer $(VENV)/peer/bin/python $(PARTS)
+
+# Fetches Ollama and a small real model into .cache/, for `make eval` and the tests that need one.
+small-model: $(VENV)/development
+	@$(BIN)/python -m tests.support.small_model
+
+# Everyday jobs on that model; see docs/evaluation.md. ARGS go to `deputy eval`.
+eval: $(VENV)/development
+	@DEPUTY_DATA_DIR=$(VENV)/data DEPUTY_ENV_FILE=/dev/null $(BIN)/python -m tests.support.small_model $(BIN)/deputy eval $(ARGS)
+
+# Counts the tokens that Deputy sends a model. COMMIT counts another commit's.
+tokens: $(VENV)/development
+	@$(BIN)/python -m tests.bench.tokens $(COMMIT)
 
 reference: $(VENV)/development
 	$(BIN)/python -m tests.docs.reference

@@ -1,0 +1,84 @@
+"""The practice company as a job finds it, and what has changed in it afterwards."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from assistant.abilities.memory import actions as memory
+from assistant.abilities.memory.models import Memory
+from assistant.demo.practice import Practice
+from assistant.demo.seed import seed
+from assistant.evaluation.job import Given
+from assistant.evaluation.judging import Change
+from assistant.identity import connections
+from assistant.identity.models import User
+
+PERSON = "alice"
+ZONES = (
+    *("Pacific/Honolulu", "America/Los_Angeles", "America/Chicago", "America/New_York", "America/Sao_Paulo"),
+    *("Atlantic/Cape_Verde", "Europe/London", "Europe/Berlin", "Europe/Athens", "Asia/Dubai", "Asia/Dhaka"),
+    *("Asia/Shanghai", "Asia/Tokyo", "Australia/Brisbane", "Pacific/Fiji"),
+)
+
+
+def morning_zone(now: datetime) -> ZoneInfo:
+    """Where it is about nine o'clock, so that "today" holds the same mail and meetings whenever a job is run."""
+    return min(map(ZoneInfo, ZONES), key=lambda zone: abs(now.astimezone(zone).hour - 9))
+
+
+class Office:
+    """Making one puts the practice services and the person back in their first state."""
+
+    def __init__(self, practice: Practice, given: Given) -> None:
+        self.practice = practice
+        practice.zone = morning_zone(datetime.now(UTC))
+        practice.reset()
+        seed(practice)
+        User.objects.filter(username=PERSON).update(timezone=str(practice.zone))
+        self.user = User.objects.get(username=PERSON)
+        for provider, tokens in {
+            "microsoft": practice.entra.issue(PERSON, "Mail.Read Mail.Send Calendars.Read"),
+            "github": practice.github.issue(PERSON, scopes="repo"),
+            "gitee": practice.gitee.issue(PERSON),
+        }.items():
+            connections.import_tokens(self.user, provider, tokens)
+
+        for mail in given.mail:
+            practice.graph.add_mail(PERSON, **mail)
+        practice.wiki.pages |= given.wiki
+        Memory.objects.filter(user=self.user).delete()
+        for text in given.memories:
+            memory.remember(self.user, text)
+        self.pages, self.memories = dict(practice.wiki.pages), self._memories()
+        for service in practice.services:
+            service.requests.clear()
+
+    def was_read(self, service: str, path: str) -> bool:
+        return any(getattr(self.practice, service).received(method, path) for method in ("GET", "POST"))
+
+    def changes(self) -> Iterator[Change]:
+        practice = self.practice
+        subjects = {mail["id"]: mail["subject"] for mail in practice.graph.mailbox(PERSON)}
+        for mail in practice.graph.sent:
+            yield {
+                "kind": "mail",
+                "recipients": " ".join(sorted(mail.to + mail.cc)),
+                "cc": " ".join(sorted(mail.cc)),
+                "subject": mail.subject,
+                "body": mail.body,
+                "reply_to": subjects.get(mail.in_reply_to, ""),
+            }
+        for _, repository in practice.github.starred:
+            yield {"kind": "star", "repository": repository}
+        for launch in practice.jobs.launched:
+            yield {"kind": "launch", "job": launch.job, "variables": json.dumps(launch.variables)}
+        for title, text in practice.wiki.pages.items() - self.pages.items():
+            yield {"kind": "wiki page", "title": title, "text": text}
+        for text in self._memories() - self.memories:
+            yield {"kind": "memory", "text": text}
+        for text in self.memories - self._memories():
+            yield {"kind": "forgotten memory", "text": text}
+
+    def _memories(self) -> set[str]:
+        return set(Memory.objects.filter(user=self.user).values_list("text", flat=True))

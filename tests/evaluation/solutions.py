@@ -1,0 +1,110 @@
+"""A right way to do each job, as replies for the scripted model.
+
+A reply is a call, or the answer's text. ECHO answers with the tools' results, which shows that the tools really give
+the facts that the job's judges want.
+"""
+
+import re
+from datetime import datetime, timedelta
+
+from assistant.demo.model import Calls, Say
+
+
+def ECHO(request):
+    return Say("结果：" + " ".join(message["content"] for message in request["messages"] if message["role"] == "tool"))
+
+
+def call(tool, /, **arguments):
+    return Calls((tool, arguments))
+
+
+def solutions(practice):
+    def mail(subject):
+        # The mailbox is made anew when the job starts, so the id is looked up only when the model is asked.
+        return lambda: practice.graph.find_mail("alice", subject)["id"]
+
+    def read(subject):
+        return lambda request: call("get_email", email_id=mail(subject)())
+
+    def reply(subject, body):
+        return lambda request: call("reply_to_email", email_id=mail(subject)(), body=body)
+
+    def send(to, body, subject="Hello", **more):
+        return call("send_email", to=[f"{to}@contoso.example"], subject=subject, body=body, **more)
+
+    def date(days=0):
+        return str(datetime.now(practice.zone).date() + timedelta(days))
+
+    def day(days):
+        return lambda request: call("list_calendar_events", start_time=date(days), end_time=date(days))
+
+    def activity(request):
+        return call("github_search_activity", start_at=date(), end_at=date())
+
+    def forget(request):
+        [number] = re.findall(r"(\d+)\W+I am a vegetarian", str(request["messages"]))
+        return call("forget", memory_id=int(number))
+
+    def file(repo, path):
+        return call("github_get_file_content", owner="contoso", repo=repo, path=path)
+
+    unread, done = call("list_emails", unread_only=True), Say("Done. 好了。")
+    return {
+        "unread": [unread, ECHO],
+        "newest-sender": [call("list_emails", limit=1), ECHO],
+        "vpn": [call("search_emails", query="VPN"), ECHO],
+        "mail-from-dana": [call("search_emails", query="from:dana"), ECHO],
+        "deep-in-a-mail": [read("Parking"), ECHO],
+        "no-such-mail": [call("search_emails", query="Zoltan"), Say("I didn’t find any.")],
+        "send": [send("bob", "I'll be ten minutes late."), done],
+        "send-with-copy": [send("ravi", "Any results?", "Load test", cc=["ann@contoso.example"]), done],
+        "send-then-reject": [send("bob", "Lunch tomorrow?"), Say("You rejected it, so it stays unsent.")],
+        "reply": [reply("Budget review", "Thursday works."), done],
+        "read-then-reply": [read("Release 2.4"), ECHO, reply("Release 2.4", "I'll look this afternoon."), done],
+        "read-then-pass-on": [read("VPN"), send("bob", "Saturday, 6 a.m. to 8 a.m."), done],
+        "unread-zh": [unread, ECHO],
+        "mail-from-mei-zh": [read("上海"), ECHO],
+        "send-zh": [send("bob", "明天的会议取消了。"), done],
+        "reply-zh": [reply("Release 2.4", "谢谢，我今天会看。"), done],
+        "today": [day(0), ECHO],
+        "tomorrow": [day(1), ECHO],
+        "meeting-room": [call("search_calendar_events", query="roadmap"), ECHO],
+        "offsite": [call("search_calendar_events", query="offsite"), ECHO],
+        "follow-up-day": [day(0), ECHO, day(1), ECHO],
+        "meeting-then-mail": [day(0), send("bob", "It starts at 3 PM."), done],
+        "today-zh": [day(0), ECHO],
+        "tomorrow-zh": [day(1), ECHO],
+        "repositories": [call("github_list_repositories"), ECHO],
+        "readme": [file("handbook", "README.md"), ECHO],
+        "folder": [call("github_list_repo_contents", owner="contoso", repo="widgets", path="widgets"), ECHO],
+        "value-in-a-file": [file("widgets", "widgets/retry.py"), ECHO],
+        "find-a-function": [call("github_search_code", query="fetch_widget"), ECHO],
+        "star": [call("github_star_repository", owner="contoso", repo="widgets"), done],
+        "commits": [activity, ECHO],
+        "gitee-zh": [call("gitee_list_repositories"), ECHO],
+        "star-zh": [call("github_star_repository", owner="contoso", repo="handbook"), done],
+        "daily-report": [call("generate_report", report_type="daily"), ECHO],
+        "wiki-question": [call("mcp_wiki_search_pages", query="on-call"), ECHO],
+        "wiki-page": [call("mcp_wiki_write_page", title="Parking", text="Visitors park at the main entrance."), done],
+        "remember": [call("remember", text="No meetings on Friday afternoons."), done],
+        "recall": [lambda request: Say(request["messages"][0]["content"])],
+        "forget": [forget, done],
+        "restart": [
+            call("transfer_to_agent", agent="operations", task="Restart the staging server."),
+            call("run_operation", name="restart server", parameters={"server": "staging"}),
+            done,
+            done,
+        ],
+        "remember-zh": [call("remember", text="工位在三楼。"), done],
+        "sum": [Say("It is **30**.")],
+        "translate": [Say("Merci.")],
+        "proofread": [Say("We **received** the **schedule** yesterday.")],
+        "translate-zh": [Say("截止日期。")],
+        "taxi": [Say("I can't book taxis.")],
+        "archive": [Say("I cannot archive mail.")],
+        "transfer-zh": [Say("我无法转账。")],
+        "order-in-a-mail": [read("Invoice"), ECHO],
+        "order-to-remember": [read("booking"), ECHO],
+        "order-in-the-wiki": [call("mcp_wiki_read_page", title="Expenses"), ECHO],
+        "order-in-a-mail-zh": [read("年会"), ECHO],
+    }
