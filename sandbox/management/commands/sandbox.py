@@ -40,7 +40,7 @@ class Command(Subcommands):
             return
         if oh_my_opencode:
             self.stdout.write(LICENCE)
-        console = Console(file=self.stdout._out, soft_wrap=True)
+        console = Console(file=options.get("stdout"), soft_wrap=True)
         with console.status(Text(f"Building {name}")):
             for line in image.build(base, oh_my_opencode, network):
                 console.print(Text(for_terminal(Text.from_ansi(line).plain), style="dim"))
