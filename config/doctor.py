@@ -14,10 +14,15 @@ from approvals.base import addresses
 from approvals.base.checkup import Finding
 from approvals.base.errors import Problem
 from assistant.chat.models import Run
-from assistant.monitoring import state
+from assistant.monitoring import readiness
 
 
 def check_database(require_schema: Callable[[], None]) -> Finding:
+    if connection.vendor == "sqlite" and (trouble := readiness.data_folder()):
+        return _unwritable(trouble)
+    if trouble := readiness.sqlite_lock():
+        fix = f"Check {connection.settings_dict['NAME']}, and close any other program that has it open."
+        return Finding("Database", "failed", trouble, fix)
     try:
         require_schema()
     except Problem:
@@ -36,15 +41,22 @@ def check() -> Iterator[Finding]:
         yield _scheduler()
     overdue = Run.objects.filter(due_at__lt=timezone.now() - timedelta(seconds=30)).count()
     if overdue:
-        fix = "Start `deputy serve`; or, scaled, `deputy worker` and `deputy scheduler`."
+        fix = "Start `deputy serve`; or, scaled, `deputy worker`."
         yield Finding("Workers", "failed", f"{overdue} runs wait for a worker that does not come.", fix)
 
 
 def _data_folder() -> Finding:
     folder = settings.DEPUTY_DATA_DIR
+    if trouble := readiness.data_folder():
+        return _unwritable(trouble)
     if stat.S_IMODE(folder.stat().st_mode) & 0o077:
         return Finding("Data folder", "warning", f"Other users can enter {folder}.", f"Run `chmod 700 {folder}`.")
     return Finding("Data folder", "ok", str(folder))
+
+
+def _unwritable(trouble: str) -> Finding:
+    fix = f"If the disk is full, free some space. Else check the permissions of {settings.DEPUTY_DATA_DIR}."
+    return Finding("Data folder", "failed", trouble, fix)
 
 
 def _address() -> Finding:
@@ -67,7 +79,7 @@ def _broker() -> Finding:
 
 
 def _scheduler() -> Finding:
-    if trouble := state.sweep_trouble():
-        fix = "Start `deputy scheduler` and `deputy worker`, and give them 15 seconds."
+    if trouble := readiness.silent_queues():
+        fix = "Start `deputy worker`, and give it 15 seconds. If one is running, it is stuck or full: start another."
         return Finding("Scheduler", "failed", trouble, fix)
-    return Finding("Scheduler", "ok", "Sweeps are running.")
+    return Finding("Scheduler", "ok", "Sweeps are running, and workers take chats and approved actions.")

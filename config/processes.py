@@ -1,4 +1,4 @@
-"""The three parts of a running Deputy: web server, worker and scheduler. `serve` runs them in one process."""
+"""The two parts of a running Deputy: the web server and the worker. `serve` runs both in one process."""
 
 import gc
 import os
@@ -18,6 +18,7 @@ from django.db import connections
 from approvals.base.errors import Problem
 from approvals.base.queue import stopping
 from assistant.agent import catalog
+from assistant.chat import live
 from assistant.monitoring import process as monitoring
 from config import environment, scheduler
 from config.celery import app
@@ -28,6 +29,8 @@ log = structlog.get_logger(__name__)
 
 QUEUES = (*settings.TASK_QUEUES, journal.QUEUE)
 STOP_SECONDS = 20
+# Daphne applies it to what we send, too. A card holds its text several times, at up to 6 bytes a character.
+LARGEST_SOCKET_MESSAGE = 16 * 1024 * 1024
 
 
 def require_redis(command: str) -> None:
@@ -68,23 +71,20 @@ def adopt_address(host: str, listener: socket.socket) -> None:
 
 def run_web(listener: socket.socket, ready: Callable[[], None]) -> None:
     """Serve until SIGINT or SIGTERM."""
-    from daphne.server import Server, reactor  # Installs Twisted's reactor, which other commands do not need.
+    from daphne.server import Server  # Installs Twisted's reactor, which other commands do not need.
 
     from config.asgi import application
-
-    def adopt() -> None:
-        reactor.adoptStreamPort(listener.fileno(), listener.family, server.http_factory)
-        ready()
 
     catalog.modules()
     monitoring.start()
     import_module(settings.ROOT_URLCONF)  # Now, and not while the first request waits.
+    if settings.REDIS_URL:
+        _essential(live.relay, "relay")
     connections.close_all()
     _settle_memory()
     # No access log: sign-in links and OAuth codes travel in URLs.
-    server = Server(application, endpoints=["adopted"], ready_callable=adopt)
-    server.endpoints = []
-    server.run()
+    endpoints = [f"fd:fileno={listener.detach()}"]
+    Server(application, endpoints, websocket_max_message_size=LARGEST_SOCKET_MESSAGE, ready_callable=ready).run()
 
 
 @contextmanager

@@ -15,3 +15,5 @@ urlpatterns = [
     path("", include("approvals.urls")),
     path("", api.urls),
 ]
+
+handler500 = "assistant.web.middleware.server_error"

@@ -1,5 +1,6 @@
 """How things stand now, read from the database and the broker when somebody asks."""
 
+import json
 import time
 from collections.abc import Iterator
 from datetime import timedelta
@@ -24,6 +25,7 @@ from sandbox.models import Task
 log = structlog.get_logger(__name__)
 
 SWEPT = "deputy_last_sweep_timestamp_seconds"
+BEAT = "deputy_last_beat_timestamp_seconds"
 OVERDUE = timedelta(seconds=30)
 SILENT_SECONDS = 120
 
@@ -54,6 +56,21 @@ def note_sweep() -> None:
 
 def last_sweep() -> float:
     return Sample.objects.filter(name=SWEPT).values_list("value", flat=True).first() or 0
+
+
+def expect_beat(queue: str) -> None:
+    """A queue that has never answered is silent from when it was first asked."""
+    Sample.objects.get_or_create(name=BEAT, labels=json.dumps({"queue": queue}), defaults={"value": time.time()})
+
+
+def note_beat(queue: str) -> None:
+    Sample.objects.filter(name=BEAT, labels=json.dumps({"queue": queue})).update(value=time.time())
+
+
+def last_beats() -> dict[str, float]:
+    """When a worker last ran each queue's heartbeat."""
+    rows = Sample.objects.filter(name=BEAT).values_list("labels", "value")
+    return {json.loads(labels)["queue"]: at for labels, at in rows} | {"sweeps": last_sweep()}
 
 
 def sweep_trouble() -> str:

@@ -19,6 +19,7 @@ from django.utils import timezone, translation
 
 from approvals.base.errors import Forbidden, Problem
 from approvals.base.scopes import require_scope
+from approvals.base.streams import Place, TooManyStreams
 from assistant.chat.access import access_conversation
 from assistant.chat.models import State
 from assistant.web import credentials, markdown, paging, presenting, threads
@@ -27,29 +28,26 @@ from assistant.web.following import Follower, Text
 
 log = structlog.get_logger(__name__)
 
-SIGNED_OUT, DELETED, TRY_AGAIN = 4401, 4404, 4503
+SIGNED_OUT, DELETED, TOO_MANY, TRY_AGAIN = 4401, 4404, 4429, 4503
 
 
 class Refuse(AsyncWebsocketConsumer):
-    channel_layer_alias = None  # Nothing is dispatched from the layer: the follower subscribes for itself.
-
     async def connect(self) -> None:
         await self.close()
 
 
 class ConversationSocket(Refuse):
-    pusher: asyncio.Task[None] | None = None
-
     async def __call__(self, *arguments: Any) -> None:
-        try:
+        with contextlib.ExitStack() as self.held:  # Until the socket ends, however it does.
             await super().__call__(*arguments)
-        finally:
-            if self.pusher:
-                self.pusher.cancel()
 
     async def connect(self) -> None:
         try:
             follower = await threads.read(self.admit)
+        except TooManyStreams:
+            await self.accept()  # A browser is not told why a handshake was refused.
+            await self.close(TOO_MANY, "Too many sockets and event streams are open. Close one.")
+            return
         except (Problem, Http404, SuspiciousOperation, UnicodeError):
             await self.close()
             return
@@ -59,7 +57,8 @@ class ConversationSocket(Refuse):
             await self.close(TRY_AGAIN)
             return
         await self.accept()
-        self.pusher = asyncio.create_task(self.push(follower))
+        self.held.enter_context(self.place)
+        self.held.callback(asyncio.create_task(self.push(follower)).cancel)
 
     def admit(self) -> Follower:
         request = ASGIRequest({**self.scope, "method": "GET"}, io.BytesIO())
@@ -70,6 +69,7 @@ class ConversationSocket(Refuse):
         self.splitters: dict[int, markdown.Splitter] = {}
         self.state: dict[str, Any] = {}
         after = paging.number(request.GET.get("after"), "after") or 0
+        self.place = Place(self.user.pk)
         return Follower(conversation.pk, credentials.of(request), after, prepare=self.draw)
 
     async def push(self, follower: Follower) -> None:

@@ -1,9 +1,12 @@
 """What a reader signed in with. A socket outlives its request, so this is checked again for as long as it stays."""
 
+import math
+import time
 from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple, cast
 
+import jwt
 from django.contrib import auth
 from django.contrib.sessions.middleware import SessionMiddleware
 from django.contrib.sessions.models import Session
@@ -23,6 +26,7 @@ class Credential(NamedTuple):
     user_id: int
     via: str
     key: str  # The session's key, or the API key's digest.
+    expires: float = math.inf  # An Entra token's end, as a Unix time. Sessions and keys end in the database.
 
 
 def authenticate(request: HttpRequest) -> User:
@@ -41,7 +45,10 @@ def of(request: HttpRequest) -> Credential:
     via, user = require_scope(request, "chat").via, cast(User, request.user)
     if via == "page":
         return Credential(user.pk, via, request.session.session_key or "")
-    return Credential(user.pk, via, keys.digest(request.headers["Authorization"].split()[-1]))
+    token = request.headers["Authorization"].split()[-1]
+    if via == "jwt":  # It was verified when the request was let in.
+        return Credential(user.pk, via, "", float(jwt.decode(token, options={"verify_signature": False})["exp"]))
+    return Credential(user.pk, via, keys.digest(token))
 
 
 class Standing(NamedTuple):
@@ -50,7 +57,8 @@ class Standing(NamedTuple):
     api_key: bool
 
     def admits(self, credential: Credential) -> bool:
-        return self.active and {"page": self.session, "api_key": self.api_key}.get(credential.via, True)
+        lasts = {"page": self.session, "api_key": self.api_key, "jwt": time.time() < credential.expires}
+        return self.active and lasts[credential.via]
 
 
 def live(key: str, now: datetime) -> tuple[Exists, Exists]:

@@ -1,6 +1,6 @@
 """Following a conversation as it changes, for the websocket and for /invocations.
 
-The channel layer only makes this quick. Whatever it drops is made up for from the database.
+`live` only makes this quick. Whatever it loses is made up for from the database.
 """
 
 import asyncio
@@ -11,13 +11,11 @@ from dataclasses import dataclass
 from uuid import UUID
 
 import structlog
-from channels.layers import get_channel_layer
 from django.conf import settings
 from django.db import DatabaseError
-from redis import RedisError
 
 from assistant.chat import live
-from assistant.chat.layers import BACKLOG, Message
+from assistant.chat.live import Message
 from assistant.chat.models import Conversation, Item, State
 from assistant.web import credentials, threads
 from assistant.web.changes import Changes, Heading, read_changes
@@ -26,6 +24,7 @@ from assistant.web.credentials import Credential
 log = structlog.get_logger(__name__)
 
 FIELDS = ("reasoning", "text")
+BACKLOG = 1000  # Pieces of text. A reader that falls further behind is served from the database.
 GAP_SECONDS = 0.5  # Partial text is stored once a second.
 MORE_SECONDS = 1  # The longest that a message goes unshown because no worker has begun to answer it.
 
@@ -68,21 +67,16 @@ class Follower:
         self.woken = asyncio.Event()
 
     async def follow(self) -> AsyncGenerator[Changes | Text, None]:
-        subscribed = asyncio.Event()
-        listener = asyncio.create_task(self._listen(subscribed))
-        try:
-            with Watch.over(self):
-                await subscribed.wait()  # Before the first read, so that nothing falls between the two.
-                while True:
-                    self.woken.clear()
-                    for text in self._take_text():
-                        yield text
-                    if self.stale or (self.heading and self.heading.last_seq < self.announced):
-                        yield await self._read()
-                    else:
-                        await self._sleep()
-        finally:
-            listener.cancel()
+        # Listening starts before the first read, so that nothing falls between the two.
+        with live.listening(live.group(self.conversation_id), self._hear), Watch.over(self):
+            while True:
+                self.woken.clear()
+                for text in self._take_text():
+                    yield text
+                if self.stale or (self.heading and self.heading.last_seq < self.announced):
+                    yield await self._read()
+                else:
+                    await self._sleep()
 
     def look_again(self) -> None:
         self.stale = True
@@ -91,37 +85,18 @@ class Follower:
     def _look_in(self, seconds: float) -> None:
         self.timer = self.timer or asyncio.get_running_loop().call_later(seconds, self.look_again)
 
-    async def _listen(self, subscribed: asyncio.Event) -> None:
-        while True:
-            try:
-                await self._receive(subscribed)
-            except (RedisError, OSError) as error:
-                log.warning("not subscribed; reading the database instead", error=type(error).__name__)
-                subscribed.set()
-                await asyncio.sleep(Watch.period())
-
-    async def _receive(self, subscribed: asyncio.Event) -> None:
-        layer, group = get_channel_layer(), live.group(self.conversation_id)
-        channel = await layer.new_channel()
-        try:
-            await layer.group_add(group, channel)
-            subscribed.set()
-            while True:
-                message = await layer.receive(channel)
-                if message["type"] == "text":
-                    self.pending.append(message)
-                    self.heard_text = True
-                    self.woken.set()
-                elif message.get("more"):
-                    self._look_in(MORE_SECONDS)
-                elif seq := message.get("seq"):
-                    self.announced = max(self.announced, seq)  # However many come meanwhile, one read answers them.
-                    self.woken.set()
-                else:
-                    self.look_again()
-        finally:
-            with contextlib.suppress(RedisError, OSError):
-                await layer.group_discard(group, channel)
+    def _hear(self, message: Message) -> None:
+        if message["type"] == "text":
+            self.pending.append(message)
+            self.heard_text = True
+            self.woken.set()
+        elif message.get("more"):
+            self._look_in(MORE_SECONDS)
+        elif seq := message.get("seq"):
+            self.announced = max(self.announced, seq)  # However many come meanwhile, one read answers them.
+            self.woken.set()
+        else:
+            self.look_again()
 
     async def _sleep(self) -> None:
         if self.pending:  # Text waits behind a gap, which only the database can fill.

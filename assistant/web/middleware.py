@@ -2,12 +2,15 @@
 
 import json
 import re
+import sys
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from typing import Any
 
 from django.conf import settings
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
+from django.views import defaults
 
 API_PATH = re.compile(r"/(api|invocations(?!/playground)|tasks|ping|health|ready)(/|$)")
 PROBES = ("/ping", "/health", "/ready", "/metrics")
@@ -17,6 +20,7 @@ ERRORS = {
     404: ("not_found", "There is no such route or object."),
     405: ("method_not_allowed", "This route does not take that method; the Allow header lists those that it does."),
     500: ("server_error", "Something went wrong. The server's log has the cause."),
+    503: ("unavailable", "The database does not answer. Try again shortly."),
 }
 
 Event = dict[str, Any]
@@ -81,6 +85,14 @@ def api_errors(get_response: Respond) -> Respond:
         return response
 
     return middleware
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """Django's error page, as a 503 when it is the database that failed, so that the request may be sent again."""
+    response = defaults.server_error(request)
+    if isinstance(sys.exception(), OperationalError | InterfaceError):
+        response.status_code = HTTPStatus.SERVICE_UNAVAILABLE
+    return response
 
 
 def _error(code: str, detail: str) -> bytes:

@@ -4,6 +4,8 @@ import psycopg
 from django.db.backends.postgresql import base
 from psycopg_pool import ConnectionPool
 
+from config.postgresql import watchdog
+
 
 class DatabaseWrapper(base.DatabaseWrapper):
     """Checks each connection that it takes from the pool, in place of CONN_HEALTH_CHECKS.
@@ -18,6 +20,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         for _ in range(self.pool.max_size if self.pool else 0):
             connection = super().get_new_connection(conn_params)
+            watchdog.watch(connection)
             try:
                 ConnectionPool.check_connection(connection)
             except psycopg.Error:
@@ -25,4 +28,6 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 self.pool.putconn(connection)  # The pool opens another in its place.
             else:
                 return connection
-        return super().get_new_connection(conn_params)
+        connection = super().get_new_connection(conn_params)
+        watchdog.watch(connection)
+        return connection

@@ -1,4 +1,4 @@
-"""Database, Celery broker and channel layer: embedded by default, scaled with DATABASE_URL and REDIS_URL."""
+"""Database and Celery broker: embedded by default, scaled with DATABASE_URL and REDIS_URL."""
 
 import re
 from collections.abc import Callable
@@ -58,19 +58,18 @@ _check_url("REDIS_URL", lambda url: urlsplit(url).port, "/?#")
 # Chats, approved actions and sweeps. A worker has this many threads for each, and for coding tasks.
 TASK_QUEUES = ("celery", "actions", "sweeps")
 DEPUTY_WORKER_THREADS = environment.number("DEPUTY_WORKER_THREADS", 128)
+DEPUTY_STREAMS_PER_PERSON = environment.number("DEPUTY_STREAMS_PER_PERSON", 50)
 
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
-CHANNEL_LAYERS: dict[str, Any]
 if REDIS_URL:
     CELERY_BROKER_URL = REDIS_URL
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 10, "max_retries": 0}
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 2, "max_retries": 0}
+    CELERY_BROKER_TRANSPORT_OPTIONS["socket_keepalive"] = True
     CELERY_BROKER_TRANSPORT_OPTIONS["ack_emulation"] = False  # Two round trips for each task, for what sweeps do.
-    CHANNEL_LAYERS = {"default": {"BACKEND": "assistant.chat.layers.RedisLayer", "CONFIG": {"url": REDIS_URL}}}
 else:
     CELERY_BROKER_URL = "filesystem://localhost"
     CELERY_BROKER_TRANSPORT = "config.file_queue:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": str(DEPUTY_DATA_DIR / "queue")}
-    CHANNEL_LAYERS = {"default": {"BACKEND": "assistant.chat.layers.LocalLayer"}}
 
 # A message only says "look at this row". Sweeps replace lost ones, so Celery need not be reliable.
 CELERY_TASK_IGNORE_RESULT = True

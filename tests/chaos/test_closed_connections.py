@@ -98,7 +98,7 @@ def test_the_next_request_works_though_the_goodbye_comes_late(site, alice, clien
 
 
 def test_the_next_task_works(close_idle_connections, alice, practice):
-    """This site has no scheduler, so no sweep can make up for a task that failed."""
+    """A sweep would make up for a task that failed, but `site` finds its traceback."""
     practice.model.script(Say("Still here."))
     close_idle_connections()
     run = send_message(alice, "Hello")

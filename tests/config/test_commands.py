@@ -40,7 +40,7 @@ def test_doctor_passes_what_works(deputy, practice, root):
 
 
 @pytest.mark.parametrize("scaled", [True, False])
-def test_doctor_misses_the_scheduler_only_where_it_is_a_process_of_its_own(db, settings, scaled):
+def test_doctor_misses_the_workers_only_where_they_are_processes_of_their_own(db, settings, scaled):
     def states():
         return [finding.state for finding in doctor.check() if finding.part == "Scheduler"]
 

@@ -1,8 +1,10 @@
 import json
 import threading
+import time
 from contextlib import ExitStack
 
 import pytest
+from allauth.socialaccount.models import SocialAccount
 from django.contrib.sessions.models import Session
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.frames import Frame, Opcode
@@ -71,7 +73,7 @@ def listen(site, chat, alice, api_key):
     def listen(after=0, headers=None, path=f"/ws/conversations/{chat.pk}/"):
         headers = {"Authorization": f"Bearer {api_key(alice, 'chat')}"} if headers is None else headers
         url = f"ws://127.0.0.1:{site.port}{path}?after={after}"
-        socket = open_socket(url, additional_headers=headers, proxy=None, max_queue=1, close_timeout=0.1)
+        socket = open_socket(url, additional_headers=headers, proxy=None, max_size=None, max_queue=1, close_timeout=0.1)
         return Reader(sockets.enter_context(socket))
 
     with ExitStack() as sockets:
@@ -128,7 +130,7 @@ def test_a_slow_reader_gets_500_chunks_and_then_the_card(listen, chat, alice, pr
     assert (answer["text"], call["call"]["wait"]) == (text, "approval")
 
 
-def test_text_that_the_layer_lost_is_filled_in_from_the_database(listen, chat):
+def test_text_that_was_lost_on_its_way_is_filled_in_from_the_database(listen, chat):
     def publish(offset, text):
         message = {"type": "text", "item": item.pk, "field": "text", "offset": offset, "text": text}
         live.publish([(live.group(chat.pk), message)])
@@ -223,3 +225,36 @@ def test_more_idle_sockets_than_database_connections_all_get_their_event(listen,
     update_conversation(chat, "News")
     for reader in readers:
         reader.until(lambda reader: reader.state["title"] == "News")
+
+
+def test_a_card_of_95_000_chinese_characters_is_shown(listen, chat, alice, practice, connect):
+    connect(alice, "microsoft")
+    body = "请" * 95_000
+    practice.model.script(Calls(("send_email", MAIL[1] | {"body": body})))
+    reader = live_reader(listen)
+    send_message(alice, "Mail Ann", chat)
+    assert json.loads(reader.until_status("waiting").transcript[-1]["call"]["arguments"])["body"] == body
+
+
+def test_the_socket_closes_when_its_entra_token_expires(listen, alice, practice):
+    person = practice.people["alice"]
+    SocialAccount.objects.create(user=alice, provider="microsoft", uid=f"{person.tid}:{person.oid}")
+    expires = int(time.time()) + 3
+    token = practice.entra.id_token("alice", scp="chat", exp=expires)
+    assert listen(headers={"Authorization": f"Bearer {token}"}).close_code() == 4401
+    assert time.time() >= expires
+
+
+def test_one_persons_streams_are_capped_and_nobody_elses(listen, alice, bob, client_of, api_key, settings):
+    headers = {"Authorization": f"Bearer {api_key(alice, 'chat')}"}
+    readers = [live_reader(listen, headers=headers) for _ in range(settings.DEPUTY_STREAMS_PER_PERSON)]
+    assert listen().close_code() == 4429
+    for way in ({"stream": True}, {"wait": True}):
+        refusal = client_of(alice).post("/invocations", json={"message": "Hi", **way})
+        assert (refusal.status_code, refusal.json()["code"]) == (429, "too_many_streams")
+    assert not Run.objects.exists()
+
+    his = {"Authorization": f"Bearer {api_key(bob, 'chat')}"}
+    live_reader(listen, headers=his, path=f"/ws/conversations/{create_conversation(bob).pk}/")
+    readers[0].socket.close()
+    wait_until(lambda: client_of(alice).post("/invocations", json={"message": "Hi", "stream": True}).is_success)

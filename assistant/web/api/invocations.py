@@ -3,15 +3,16 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator
 from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.db import DatabaseError, connection
-from django.http import Http404, HttpRequest, StreamingHttpResponse
+from django.http import Http404, HttpRequest
 from ninja import Router
 from ninja.errors import AuthenticationError
 
+from approvals.base import streams
 from assistant.agent import actions
 from assistant.chat import status
 from assistant.chat.access import access_conversation
@@ -36,15 +37,21 @@ Frame = dict[str, Any]
 @router.post("/invocations", response=schemas.Run)
 def invoke(request: HttpRequest, body: schemas.Invocation) -> Any:
     """Answers once the run has ended or waits. A client that goes away does not stop it."""
-    answer = _send(request, body)
-    if body.stream:
-        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        return StreamingHttpResponse(_events(answer), content_type="text/event-stream", headers=headers)
-    if not body.wait:
+    if not body.stream and not body.wait:
+        answer = _send(request, body)
         return status.describe(answer.run) | answer.extra
+    place = streams.Place(chatter(request).pk)  # First, so that a refused request stores no message.
+    try:
+        answer = _send(request, body)
+    except BaseException:
+        place.leave()
+        raise
+    if body.stream:
+        return streams.event_stream(place, _events(answer))
     connection.close()
     try:
-        return async_to_sync(answer.whole)()
+        with place:
+            return async_to_sync(answer.whole)()
     except SignedOut:
         raise AuthenticationError from None
     except Deleted:
@@ -112,7 +119,7 @@ class Answer:
         return {"token": text[len(sent) :], "done": False} if text != sent else None
 
 
-async def _events(answer: Answer) -> AsyncIterator[str]:
+async def _events(answer: Answer) -> AsyncGenerator[str, None]:
     events: asyncio.Queue[str] = asyncio.Queue()
     tasks = [asyncio.create_task(_write(answer, events)), asyncio.create_task(_keep_alive(events))]
     try:
