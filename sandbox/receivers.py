@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from celery.signals import worker_init
-from django.conf import settings
 from django.db import transaction
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
@@ -45,14 +43,3 @@ owners.register(
 @receiver(post_delete, sender=Artifact)
 def delete_file(instance: Artifact, **kwargs: Any) -> None:
     transaction.on_commit(lambda: instance.file.delete(save=False), robust=True)
-
-
-@worker_init.connect
-def serve_this_host(sender: Any, **kwargs: Any) -> None:
-    """A worker of the sandbox queue also takes its host's own queue, and runs the host's broker."""
-    from sandbox.work import keeper
-
-    queues = sender.app.amqp.queues
-    if journal.QUEUE in queues.consume_from:
-        queues.select_add(journal.host_queue(settings.DEPUTY_SANDBOX_HOST))
-        keeper.start()

@@ -2,12 +2,13 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 
 from channels.db import database_sync_to_async
 from django.http import Http404, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from approvals.base import streams
 from sandbox import payloads
 from sandbox.models import Artifact, Event, Task
 
@@ -17,11 +18,10 @@ BATCH = 200
 
 
 def events(task: Task, after: int) -> StreamingHttpResponse:
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingHttpResponse(_frames(task, after), content_type="text/event-stream", headers=headers)
+    return streams.event_stream(streams.Place(task.user_id), _frames(task, after))
 
 
-async def _frames(task: Task, after: int) -> AsyncIterator[str]:
+async def _frames(task: Task, after: int) -> AsyncGenerator[str, None]:
     clock = asyncio.get_running_loop().time
     yield ": connected\n\n"
     spoke = clock()

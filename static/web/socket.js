@@ -2,8 +2,9 @@
 import { call } from "./api.js";
 
 const ENDINGS = { 4401: "signed-out", 4404: "deleted", 401: "signed-out", 404: "deleted" };
+const CROWDED = 4429; // Too many are open. It is tried again, as one may be closed at any time.
 
-/** `onLink` is told "live", "offline", "signed-out" or "deleted". Gives a function that reconnects now, if need be. */
+/** `onLink` is told "live", "offline", "crowded", "signed-out" or "deleted". Gives a function that reconnects now, if need be. */
 export function follow(conversation, after, { onFrame, onLink }) {
   let socket, timer, failures = 0;
 
@@ -27,10 +28,11 @@ export function follow(conversation, after, { onFrame, onLink }) {
   async function lost(code) {
     socket = null;
     // A browser does not say why a handshake was refused, so ask.
-    const reason = code in ENDINGS || !failures ? code : await call("GET", `/api/conversations/${conversation}`).catch(({ status }) => status);
+    const reason = code in ENDINGS || code === CROWDED || !failures ? code : await call("GET", `/api/conversations/${conversation}`).catch(({ status }) => status);
     if (socket) return;
     if (typeof reason === "number" && reason in ENDINGS) return onLink(ENDINGS[reason]);
-    if (failures) onLink("offline"); // One dropped socket that comes straight back is not worth a word.
+    if (code === CROWDED) onLink("crowded");
+    else if (failures) onLink("offline"); // One dropped socket that comes straight back is not worth a word.
     timer = setTimeout(connect, Math.min(250 * 2 ** failures++, 8000) * (0.75 + Math.random() / 2));
   }
 

@@ -1,6 +1,6 @@
 """A whole Deputy in processes of its own, started the way an operator starts it.
 
-Embedded it is `deputy serve`. Scaled (TEST_BACKEND=scaled, or `scaled=True`) it is `web`, `worker` and `scheduler`.
+Embedded it is `deputy serve`. Scaled (TEST_BACKEND=scaled, or `scaled=True`) it is `web` and `worker`.
 """
 
 import itertools
@@ -51,7 +51,7 @@ class Installation:
 
     @property
     def parts(self):
-        return ["web", "worker", "scheduler"] if self.scaled else ["serve"]
+        return ["web", "worker"] if self.scaled else ["serve"]
 
     @property
     def log(self):
