@@ -43,6 +43,12 @@ def refusal(action: str, marks: Iterable[str] = (), kind: str = "") -> str:
     return _denial(action, matching(action, marks, kind))
 
 
+def denied(actions: Iterable[Action]) -> set[str]:
+    """The names of those that a rule forbids whatever their marks."""
+    forbidding = list(Rule.objects.filter(mark="", decider=Decider.DENY))
+    return {action.name for action in actions if any(rule.covers(action.name, action.kind) for rule in forbidding)}
+
+
 def terms(approval: Approval) -> Terms:
     """What today's rules ask of this request. Raises Refused if it cannot be approved at all."""
     if not quorum.people().filter(pk=approval.requester_id).exists():

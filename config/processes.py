@@ -96,7 +96,7 @@ def worker(queues: Sequence[str]) -> Iterator[None]:
     names = set(queues)
     if "celery" in names:
         names |= set(settings.TASK_QUEUES)
-        import_module("assistant.agent.model.wire")  # Now, and not while the first answer waits.
+        import_module("assistant.llm.wire")  # Now, and not while the first answer waits.
     if journal.QUEUE in names:
         names.add(journal.host_queue(settings.DEPUTY_SANDBOX_HOST))
         import_module("sandbox.work.keeper").start()

@@ -11,8 +11,9 @@ from django.urls import reverse
 
 from approvals.models import Approval
 from assistant.agent import actions
-from assistant.chat import endpoint
 from assistant.demo.model import Calls, Fail, Say
+from assistant.llm import actions as models
+from assistant.llm.models import LanguageModel
 from assistant.monitoring import totals
 from assistant.monitoring.models import Sample
 from tests.support.calls import LIST_MAIL, STAR, mail, operation, transfer
@@ -48,7 +49,7 @@ def test_no_credential_reaches_the_database_a_log_a_page_the_queue_or_the_model(
 ):
     for name in ("assistant", "approvals", "config", "sandbox"):
         caplog.set_level(logging.DEBUG, name)
-    endpoint.store(endpoint.current(), by=root)
+    models.save_model(LanguageModel(name="other", url=practice.model.url, model="any"), practice.model.key, by=root)
     settings.DEPUTY_LLM_URL = settings.DEPUTY_LLM_KEY = ""
     connect(chat.user, "gitee")
     key, alice = api_key(chat.user, "chat"), practice.people["alice"]

@@ -18,6 +18,7 @@ from assistant.chat import runs, status
 from assistant.chat.models import Conversation, Kind, Run, RunStatus, State
 from assistant.chat.transcript import Transcript, changing
 from assistant.identity.models import User
+from assistant.llm import endpoints
 
 
 class UseTheCard(Conflict):
@@ -31,20 +32,30 @@ class UseTheCard(Conflict):
 
 
 def send_message(
-    user: User, text: str, conversation: Conversation | None = None, client_message_id: str = "", channel: str = "chat"
+    user: User,
+    text: str,
+    conversation: Conversation | None = None,
+    client_message_id: str = "",
+    channel: str = "chat",
+    model: str = "",
 ) -> Run:
-    """Start the run that answers a message. A repeated `client_message_id` gives the first run again."""
+    """Start the run that answers a message. A repeated `client_message_id` gives the first run again.
+
+    A `model` answers this message and the conversation's later ones.
+    """
     text, client_message_id = storable(text), storable(client_message_id or "")
     admission.check_message(text, client_message_id)
     if earlier := _earlier(user, client_message_id):
         return earlier
     admission.check_sender(user)
+    if model and not (conversation and conversation.model == model):
+        model = endpoints.choose(endpoints.listed(user), model).name
     try:
         if conversation:
-            return _start(conversation, text, client_message_id)
+            return _start(conversation, text, client_message_id, model)
         with audit.atomic():
             conversation = conversations.create_conversation(user, conversations.title_from(text), channel)
-            return _start(conversation, text, client_message_id)
+            return _start(conversation, text, client_message_id, model)
     except (IntegrityError, Conflict):
         if earlier := _earlier(user, client_message_id):  # The same message, sent twice at once.
             return earlier
@@ -53,12 +64,12 @@ def send_message(
         raise Http404("There is no such conversation.") from None
 
 
-def _start(conversation: Conversation, text: str, client_message_id: str) -> Run:
+def _start(conversation: Conversation, text: str, client_message_id: str, model: str) -> Run:
     with changing(conversation.pk, more=True) as transcript:
         _make_way(transcript, text)
         run = runs.start(transcript, conversation.user_id, client_message_id=client_message_id)
         transcript.add(Kind.USER, run, text=text)
-        conversations.take_up(conversation, text)
+        conversations.take_up(conversation, text, model)
     return run
 
 
@@ -90,7 +101,7 @@ def stop(run: Run) -> Run:
     return run
 
 
-def retry(run: Run) -> Run:
+def retry(run: Run, model: str = "") -> Run:
     """Ask the model again after a failure or a stop. No tool call that has a result runs again."""
     admission.check_sender(run.user)
     with changing(run.conversation_id) as transcript:
@@ -99,6 +110,8 @@ def retry(run: Run) -> Run:
             raise Conflict(
                 _("Only the latest run can be retried, after it failed or was stopped."), code="not_retryable"
             )
+        if model:
+            conversations.take_up(run.conversation, "", endpoints.choose(endpoints.listed(run.user), model).name)
         leftovers = Q(kind=Kind.ERROR) | Q(kind=Kind.ASSISTANT, calls=None)
         for item_id in run.items.filter(leftovers).exclude(state=State.DISCARDED).values_list("pk", flat=True):
             transcript.change(item_id, state=State.DISCARDED)

@@ -15,6 +15,7 @@ from approvals.base.text import storable_json
 from approvals.models import Approval, Outcome, Status
 from approvals.preview import Mark, Preview
 from assistant.agent import catalog, contexts, provenance
+from assistant.agent.arguments import parse
 from assistant.agent.lease import Lease
 from assistant.chat import calls
 from assistant.chat.models import Item, Kind, ToolCall, Wait
@@ -45,7 +46,7 @@ def prepare(approval: Approval, call: ToolCall, arguments: dict[str, Any]) -> tu
     context = contexts.for_call(
         tool, approval.requester, call, account_id=account_id, approval_id=str(approval.pk), approved=card
     )
-    return tool, context, catalog.parse(tool, arguments)
+    return tool, context, parse(tool, arguments)
 
 
 def changed_preview(

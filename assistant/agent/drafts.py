@@ -12,13 +12,12 @@ from functools import cache
 
 from django.db import connection, transaction
 
-from assistant.agent.model import pace
-from assistant.agent.model.reply import Reply
 from assistant.chat import live
 from assistant.chat.layers import Message
 from assistant.chat.models import Item
+from assistant.llm.reply import Reply
 
-READ_SECONDS = 0.005  # How long after a round's start its text has usually been read.
+ROUND_SECONDS = 0.05  # With ten answers and more, rounds lie further apart, up to five times this.
 STORE = "UPDATE chat_item SET text = %s, reasoning = %s WHERE id = %s AND state = 'streaming'"
 
 
@@ -87,7 +86,7 @@ def _keep_pushing() -> None:
         if time.monotonic() < due:
             _push(firsts)
         else:
-            due = pace.next_round() + READ_SECONDS
+            due = time.monotonic() + ROUND_SECONDS * min(1 + len(_drafts) // 10, 5)
             _push(list(_drafts))
 
 

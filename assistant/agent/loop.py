@@ -7,9 +7,9 @@ from django.utils import translation
 from approvals.base.phrases import phrase as _
 from assistant.agent import ending, model_step, tool_step
 from assistant.agent.lease import Lease, LeaseLost, Stopping, take
-from assistant.agent.model.errors import ModelError
 from assistant.chat import runs
 from assistant.chat.models import CallStatus, ToolCall
+from assistant.llm.errors import ModelError
 
 log = structlog.get_logger(__name__)
 

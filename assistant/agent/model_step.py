@@ -1,193 +1,207 @@
-"""One step of the model: the request, its visible retries, and storing the reply."""
+"""One step of the model: building the request, shortening or repeating it where that helps, and storing the reply."""
 
 import json
 import time
-from contextlib import suppress
+from dataclasses import asdict, replace
 from typing import Any
-from uuid import UUID
 
 from django.conf import settings
-from django.db.models import F
 
+from approvals.base.errors import Problem
 from approvals.base.phrases import phrase as _
 from approvals.base.text import storable, storable_json
-from assistant.agent import catalog, drafts, ending, history, prompts, signals
-from assistant.agent.lease import Lease, LeaseLost, Stopping
-from assistant.agent.model import client
-from assistant.agent.model.errors import ContextOverflow, ModelError, PassingError
-from assistant.agent.model.reply import Reply
-from assistant.chat import endpoint, runs, usage
-from assistant.chat.endpoint import Endpoint
-from assistant.chat.models import Conversation, Item, Kind, Run, State, ToolCall
-from assistant.chat.transcript import changing
+from assistant.agent import ending, model_request
+from assistant.agent.lease import Lease
+from assistant.agent.prompt import compaction, definitions, history, offer, system
+from assistant.agent.prompt.history import Message
+from assistant.chat import handles, notes, runs, usage
+from assistant.chat.models import Item, Kind, State, ToolCall
+from assistant.llm import context, endpoints
+from assistant.llm.endpoints import Endpoint
+from assistant.llm.errors import BadRequest, BrokenCall, ContextOverflow, ModelError, PassingError
+from assistant.llm.prices import estimate
+from assistant.llm.reply import ENDLESS, LONGEST, Reply
+from assistant.tools import GuardedTool
 
 RETRY_WAITS = (1.0, 3.0)
 LONGEST_WAIT = 30
-MOST_CALLS = 40
-MOST_ROOMS = 10_000
-
-# How much history was found to fit, so that only one request pays for finding out. It is kept for each conversation:
-# tools, memories and the script all change it, and one person's overflow must not shorten everybody's history.
-_room: dict[tuple[str, str, UUID], int] = {}
+COMPACT_AT = 0.75  # Of the context.
+LEAST_ROOM_LEARNT = 1000
+TOO_LONG = _("This is too long for the model's context. Send less at a time.")
+CUT_SHORT = {
+    "length": _("The model server cut the answer short at its length limit."),
+    "content_filter": _("The model server cut the answer short at its content filter."),
+    ENDLESS: _("The answer did not end, and was cut at %(limit)s characters.") % {"limit": f"{LONGEST:,}"},
+}
 
 
 def speak(lease: Lease) -> list[ToolCall]:
     """Ask the model and store its reply. Gives the calls that it made; with none, the run has ended."""
-    server = endpoint.current()
-    _check_limits(lease, server)
-    item = _begin(lease, steps=1)
-    run = lease.run
-    system, (turns, more) = prompts.system_prompt(run), history.turns_of(run)
-    tools = [catalog.schema(tool) for tool in catalog.offered(run.agent, run.user)]
-    key = (server.url, server.model, run.conversation_id)
-    usual = room = _room.get(key, settings.DEPUTY_HISTORY_CHARACTERS)
-    waits = list(RETRY_WAITS)
-    while True:
-        messages = history.fit(system, turns, room, more=more)
-        request = {"messages": messages, **({"tools": tools} if tools else {})}
-        try:
-            reply = _ask(lease, server, request, item)
-        except ContextOverflow:
-            room = history.size(messages[1:]) * 2 // 3
-            if history.size(history.fit(system, turns, room)[1:]) >= history.size(messages[1:]):
-                raise ModelError(_("This is too long for the model's context. Send less at a time.")) from None
-        except PassingError as error:
-            if not waits or (error.wait or 0) > LONGEST_WAIT:
-                raise
-            item = _wait_and_begin_again(lease, error, waits.pop(0))
-            turns, more = history.turns_of(run)
-        else:
-            if room < usual:
-                if len(_room) >= MOST_ROOMS:
-                    _room.clear()
-                _room[key] = room
-            return _store(lease, item, request, reply)
+    _check_limits(lease)
+    try:
+        endpoint = endpoints.for_user(lease.run.user, lease.run.conversation.model)
+    except Problem as problem:
+        raise ModelError(problem.detail) from None
+    step = Step(lease, endpoint)
+    return step.store(*step.ask())
 
 
-def _check_limits(lease: Lease, server: Endpoint) -> None:
-    if not server.url:
-        raise ModelError(_("No model is set up yet. An admin can add one on the set-up page."))
+def _check_limits(lease: Lease) -> None:
     if lease.root.steps >= settings.DEPUTY_RUN_STEPS:
         message = _("Stopped after %(steps)d steps, the limit for one request.")
         raise ModelError(message % {"steps": settings.DEPUTY_RUN_STEPS})
     if lease.seconds_left <= 0:
-        raise out_of_time()
+        raise model_request.out_of_time()
     if refusal := usage.refusal(lease.run.user_id):
         raise ModelError(refusal)
 
 
-def out_of_time() -> ModelError:
-    message = _("Stopped after %(seconds)d seconds of work, the limit for one request.")
-    return ModelError(message % {"seconds": settings.DEPUTY_RUN_SECONDS})
+class Step:
+    def __init__(self, lease: Lease, endpoint: Endpoint) -> None:
+        self.lease, self.run, self.endpoint = lease, lease.run, endpoint
+        self.item = self._begin()
+        self.compaction: Item | None = None  # It counts only once the server has taken the shorter request.
+        self.offer = offer.to(self.run.user, self.run.agent)
+        self.system = {"role": "system", "content": system.prompt(self.run.user, self.run.agent, self.offer)}
+        self.history = history.of(self.run)
+        self.context = context.size_of(endpoint)
 
+    def ask(self) -> tuple[dict[str, Any], Reply]:
+        self._shorten(self._room())
+        if self.endpoint.profile.truncates and self._fixed_tokens() + self.history.tokens > self.context:
+            raise ModelError(TOO_LONG)
+        waits, correction = list(RETRY_WAITS), list[Message]()
+        while True:
+            request = self._request(correction)
+            try:
+                return request, model_request.ask(self.lease, self.endpoint, request, self.item)
+            except BadRequest as refusal:  # Whatever its wording, it may mean "too long", and must not end the chat.
+                overflow = isinstance(refusal, ContextOverflow)
+                if not self._shorten(self.history.tokens * 2 // 3, learn=overflow):
+                    raise (ModelError(TOO_LONG) if overflow else refusal) from None
+            except BrokenCall as broken:
+                if correction:
+                    raise
+                correction = [
+                    {"role": "assistant", "content": history.NO_ANSWER},
+                    {"role": "user", "content": f"[Notice] {broken.for_model}"},
+                ]
+                self._begin_again()
+            except PassingError as error:
+                if not waits or (error.wait or 0) > LONGEST_WAIT:
+                    raise
+                self._wait(error, waits.pop(0))
 
-def _begin(lease: Lease, steps: int) -> Item:
-    run = lease.run
-    first = lease.root.steps == 0
-    with lease.writing(steps=steps) as transcript:
-        if not first:
-            runs.close_streams(transcript, run, State.DISCARDED)  # What a worker was writing when it died.
-        if run.root_id is None:
-            runs.adopt_notices(run)
-        if run.note:
-            runs.update(run, note="")
-        return transcript.add(Kind.ASSISTANT, run, state=State.STREAMING)
+    def _request(self, more: list[Message]) -> dict[str, Any]:
+        tools = self._tools()
+        return {"messages": [self.system, *self.history.messages, *more]} | ({"tools": tools} if tools else {})
 
+    def _tools(self) -> list[dict[str, Any]]:
+        shortened = bool(self.history.cuts.stubbed or self.history.cuts.cut)
+        tools = offer.listed(self.offer, self.context, self.history.found_tools, shortened=shortened)
+        return list(map(definitions.of, tools))
 
-def _wait_and_begin_again(lease: Lease, error: PassingError, usual: float) -> Item:
-    seconds = usual if error.wait is None else error.wait
-    with lease.writing() as transcript:
-        runs.close_streams(transcript, lease.run, State.DISCARDED)
-        runs.update(lease.run, note=(_("Trying again. %(cause)s") % {"cause": error})[:300])
-        if lease.run.root_id is None:
-            runs.adopt_notices(lease.run)
-        item = transcript.add(Kind.ASSISTANT, lease.run, state=State.STREAMING)
-    until = time.monotonic() + seconds
-    while time.monotonic() < until:
-        lease.pause(until - time.monotonic())
-    with lease.writing():
-        runs.update(lease.run, note="")
-    return item
-
-
-def _ask(lease: Lease, server: Endpoint, request: dict[str, Any], item: Item) -> Reply:
-    reply = Reply()
-    try:
-        _hear(lease, server, request, item, reply)
-    except (LeaseLost, Stopping, ModelError):
-        if reply.first_token is not None:
-            _keep_unfinished(lease.run, item, request, reply)
-        raise
-    return reply
-
-
-def _hear(lease: Lease, server: Endpoint, request: dict[str, Any], item: Item, reply: Reply) -> None:
-    silence = settings.DEPUTY_LLM_SILENCE_SECONDS
-    with drafts.showing(item, reply):
-        future = client.stream(server, request, reply)
-        lease.watch(future)
-        try:
-            while not future.done():
-                # Keep-alive comments defeat a read time-out, so the deadlines are kept here.
-                if (patience := reply.last_heard + silence - time.monotonic()) <= 0:
-                    raise ModelError(_("The model server sent nothing for %(seconds)d seconds.") % {"seconds": silence})
-                if lease.seconds_left <= 0:
-                    raise out_of_time()
-                lease.pause(min(patience, lease.seconds_left))
-            future.result()
-        finally:
-            future.cancel()
-            signals.asked.send_robust(Reply, run=lease.run, endpoint=server, request=request, reply=reply)
-    if len(reply.calls) > MOST_CALLS:
-        raise ModelError(_("The model asked for more than %(limit)d tool calls at once.") % {"limit": MOST_CALLS})
-    if not reply.calls and not reply.text.value.strip() and reply.finish_reason != "length":
-        raise PassingError(_("The model gave an empty answer."))
-
-
-def _keep_unfinished(run: Run, item: Item, request: dict[str, Any], reply: Reply) -> None:
-    """The server bills it, and the user has read more of it than was stored. A stop has taken the lease by now."""
-    prompt, completion = _tokens(request, reply)
-    usage.spend(run.user_id, prompt + completion)
-    with suppress(Conversation.DoesNotExist), changing(run.conversation_id) as transcript:
-        Run.objects.filter(pk=run.pk).update(
-            prompt_tokens=F("prompt_tokens") + prompt, completion_tokens=F("completion_tokens") + completion
+    def _fixed_tokens(self) -> int:
+        return history.tokens_of(self.system) + estimate(
+            json.dumps(self._tools(), ensure_ascii=False, separators=(",", ":"))
         )
-        if Item.objects.filter(pk=item.pk, state__in=[State.STREAMING, State.INTERRUPTED]).exists():
-            transcript.change(item.pk, **_said(reply))
 
+    def _room(self) -> int:
+        """The tokens that the history may take."""
+        cuts = self.history.cuts
+        room = max(int(self.context * COMPACT_AT) - self._fixed_tokens(), self.context // 8)
+        learnt = cuts.room if cuts.room_of == self.endpoint.identity else room
+        return min(room, learnt, settings.DEPUTY_HISTORY_CHARACTERS * 2 // 7)
 
-def _said(reply: Reply) -> dict[str, str]:
-    return {"text": reply.text.value, "reasoning": reply.reasoning.value, "reasoning_name": reply.reasoning_name}
+    def _shorten(self, room: int, *, learn: bool = False) -> bool:
+        if (short := compaction.shorter(self.history, room)) is None:
+            return False
+        self._begin_again(compacting=True)
+        self.history = compaction.summarised(short, self.history, room, self._summarise)
+        if learn:
+            cuts = replace(self.history.cuts, room=max(room, LEAST_ROOM_LEARNT), room_of=self.endpoint.identity)
+            self.history = replace(self.history, cuts=cuts)
+        return True
 
+    def _summarise(self, messages: list[Message]) -> str:
+        try:
+            reply = model_request.ask(self.lease, self.endpoint, request := {"messages": messages}, None)
+        except ModelError:  # The chat goes on with the user's own words.
+            return ""
+        usage.count(self.run, self.endpoint, reply.tokens(request))
+        return reply.text.value.strip()
 
-def _tokens(request: dict[str, Any], reply: Reply) -> tuple[int, int]:
-    """A server that reports no usage is reckoned at four characters to the token, so that budgets still hold."""
-    written = reply.text.value + reply.reasoning.value + "".join(call.arguments for call in reply.calls)
-    prompt = reply.prompt_tokens or len(json.dumps(request, ensure_ascii=False)) // 4
-    return prompt, reply.completion_tokens or len(written) // 4 + 1
+    def _begin(self) -> Item:
+        first = self.lease.root.steps == 0
+        with self.lease.writing(steps=1) as transcript:
+            if not first:
+                runs.close_streams(transcript, self.run, State.DISCARDED)  # What a worker was writing when it died.
+            if self.run.root_id is None:
+                runs.adopt_notices(self.run)
+            if self.run.note:
+                runs.update(self.run, note="")
+            return transcript.add(Kind.ASSISTANT, self.run, state=State.STREAMING)
 
+    def _begin_again(self, *, compacting: bool = False, note: str = "") -> None:
+        with self.lease.writing() as transcript:
+            transcript.change(self.item.pk, state=State.DISCARDED)
+            if compacting and not self.compaction:
+                self.compaction = transcript.add(Kind.COMPACTION, self.run, state=State.STREAMING)
+            if note:
+                runs.update(self.run, note=note[:300])
+                if self.run.root_id is None:
+                    runs.adopt_notices(self.run)
+            self.item = transcript.add(Kind.ASSISTANT, self.run, state=State.STREAMING)
 
-def _store(lease: Lease, item: Item, request: dict[str, Any], reply: Reply) -> list[ToolCall]:
-    run = lease.run
-    prompt, completion = _tokens(request, reply)
-    with lease.writing(prompt_tokens=prompt, completion_tokens=completion) as transcript:
-        transcript.change(item.pk, state=State.DONE, **_said(reply))
-        calls = [
-            ToolCall.objects.create(
-                run=run,
-                item=transcript.add(Kind.CALL, run),
-                message=item,
-                name=storable(call.name)[:200],
-                arguments=storable(call.arguments),
-                extra_content=storable_json(call.extra_content),
+    def _wait(self, error: PassingError, usual: float) -> None:
+        self._begin_again(note=_("Trying again. %(cause)s") % {"cause": error})
+        self.history = replace(history.of(self.run), cuts=self.history.cuts)  # With the notices that came meanwhile.
+        until = time.monotonic() + (usual if error.wait is None else error.wait)
+        while time.monotonic() < until:
+            self.lease.pause(until - time.monotonic())
+        with self.lease.writing():
+            runs.update(self.run, note="")
+
+    def store(self, request: dict[str, Any], reply: Reply) -> list[ToolCall]:
+        run = self.run
+        details: dict[str, Any] = {
+            "calls": bool(reply.calls),
+            "sources": handles.cited(run.conversation_id, reply.text.value),
+        }
+        with self.lease.writing() as transcript:
+            if not reply.calls and run.root_id is None:
+                details["notes"] = self._notes()
+            if self.compaction:
+                transcript.change(self.compaction.pk, state=State.DONE, details=asdict(self.history.cuts))
+            native = (
+                None if reply.finish_reason in CUT_SHORT and not reply.calls else storable_json(reply.native or None)
             )
-            for call in reply.calls
-        ]
-        if not calls and reply.finish_reason in ("length", "content_filter"):
-            too_long = _("The model server cut the answer short at its length limit.")
-            filtered = _("The model server cut the answer short at its content filter.")
-            ending.fail(transcript, run, too_long if reply.finish_reason == "length" else filtered)
-        elif not calls:
-            ending.complete(transcript, run)
-        usage.spend(run.user_id, prompt + completion)
-    return calls
+            transcript.change(
+                self.item.pk, state=State.DONE, native=native, details=details, **model_request.said(reply)
+            )
+            usage.count(run, self.endpoint, reply.tokens(request))
+            calls = [
+                ToolCall.objects.create(
+                    run=run,
+                    item=transcript.add(Kind.CALL, run),
+                    message=self.item,
+                    name=storable(call.name)[:200],
+                    arguments=storable(call.arguments),
+                )
+                for call in reply.calls
+            ]
+            if not calls and reply.finish_reason in CUT_SHORT:
+                ending.fail(transcript, run, CUT_SHORT[reply.finish_reason])
+            elif not calls:
+                ending.complete(transcript, run)
+        return calls
+
+    def _notes(self) -> list[str]:
+        own = [item for item in self.history.items if item.run_id == self.run.pk]
+        tools = (tool for tools in (self.offer.usable, *self.offer.withheld.values()) for tool in tools)
+        return notes.of(
+            self.run,
+            {tool.name for tool in tools if isinstance(tool, GuardedTool)},
+            made_calls=any(self.history.calls[item.pk] for item in own),
+            reports=any(item.kind == Kind.NOTICE for item in own),
+        )

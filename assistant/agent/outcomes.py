@@ -8,14 +8,16 @@ from django.core.serializers.json import DjangoJSONEncoder
 from approvals.base.phrases import phrase
 from approvals.base.text import storable_json
 from approvals.models import Approval, Outcome, Status
+from assistant.chat import handles
 from assistant.chat.calls import RESULT_LIMIT, as_data
 from assistant.chat.models import CallStatus, ToolCall
+from assistant.chat.transcript import Transcript
 from assistant.tools import Result
 
 BROKE = phrase("The tool broke. An admin finds the cause in Deputy's log.")
 
 
-def result_fields(value: Any) -> dict[str, Any]:
+def result_fields(transcript: Transcript, value: Any) -> dict[str, Any]:
     """The columns of a ToolCall for what a tool returned."""
     result = value if isinstance(value, Result) else Result(value)
     sources = [
@@ -28,7 +30,9 @@ def result_fields(value: Any) -> dict[str, Any]:
         for each in result.sources
     ]
     return {
-        "result": as_data(result.data if isinstance(result.data, str) else _json(result.data)),
+        "result": as_data(
+            result.data if isinstance(result.data, str) else _json(handles.shorten(transcript, result.data))
+        ),
         "sources": storable_json(sources),
         "download": storable_json(vars(result.download)) if result.download else None,
     }

@@ -132,7 +132,7 @@ def _succeed(transcript: Transcript, call: ToolCall, value: Any) -> None:
         if call.is_open:
             calls.wait(transcript, call, Wait(value.kind), reference=value.reference)
         return
-    fields = outcomes.result_fields(value)
+    fields = outcomes.result_fields(transcript, value)
     fields["result"] = f"{outcomes.performed(call)} {fields['result']}"
     if call.is_open:
         calls.end(transcript, call, CallStatus.SUCCEEDED, **fields)

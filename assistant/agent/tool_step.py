@@ -13,7 +13,7 @@ from approvals.audit import actions as audit
 from approvals.base.errors import Problem
 from approvals.base.phrases import phrase
 from approvals.base.text import storable
-from assistant.agent import asking, catalog, contexts, model_step, outcomes
+from assistant.agent import arguments, asking, catalog, contexts, model_request, outcomes
 from assistant.agent.lease import Lease, LeaseLost
 from assistant.chat import calls
 from assistant.chat.models import CallStatus, ToolCall, Wait
@@ -35,7 +35,7 @@ def call_all(lease: Lease, batch: list[ToolCall]) -> None:
             lease.watch(future)
         while not all(future.done() for future in futures):
             if lease.seconds_left <= 0:
-                raise model_step.out_of_time()
+                raise model_request.out_of_time()
             lease.pause(lease.seconds_left)
         for future in futures:
             future.result()
@@ -78,7 +78,7 @@ def _call(lease: Lease, call: ToolCall) -> None:
 def _start(lease: Lease, call: ToolCall) -> None:
     run = lease.run
     tool = catalog.find(run.agent, run.user, call.name)
-    args = catalog.parse(tool, call.arguments)
+    args = arguments.parse(tool, call.arguments, run.conversation_id)
     if refusal := rules.refusal(tool.name):
         raise rules.Refused(refusal)
 
@@ -102,6 +102,6 @@ def _read(lease: Lease, call: ToolCall, tool: ReadTool[Any], context: Context, a
     value = tool.run(context, args)
     with lease.writing() as transcript:
         if not isinstance(value, Started):
-            calls.close(transcript, call, CallStatus.SUCCEEDED, **outcomes.result_fields(value))
+            calls.close(transcript, call, CallStatus.SUCCEEDED, **outcomes.result_fields(transcript, value))
         elif ToolCall.objects.filter(pk=call.pk, ended_at=None).exists():  # It may have ended already.
             calls.wait(transcript, call, Wait(value.kind), reference=value.reference)

@@ -1,18 +1,24 @@
-"""Handing work to a sub-agent."""
+"""The agent's own tools: handing work to a sub-agent, finding an unlisted tool, and reading a result again."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
 from django.utils.translation import gettext_noop as _
 from pydantic import StringConstraints
 
 from assistant.agent import catalog
+from assistant.agent.prompt import definitions, history, offer
 from assistant.chat import calls, runs
-from assistant.chat.models import Kind, Run
+from assistant.chat.models import Kind, Run, ToolCall
+from assistant.integrations import paging
 from assistant.tools import Args, Context, ReadTool, Started, ToolError
+
+MOST_FOUND_AT_ONCE = 5
+RESULT_PAGE = 8000  # Characters. Less than a first result may have, as room is short by now.
 
 
 class Transfer(Args):
-    """Hand a task to a sub-agent and wait for its answer. It sees only the task, so say all that it needs."""
+    """Hand a task to a sub-agent, which sees nothing else."""
 
     agent: str
     task: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
@@ -32,6 +38,45 @@ def transfer(context: Context, args: Transfer) -> Started:
     return Started("agent", str(child.pk))
 
 
+class FindTools(Args):
+    """More tools exist than are listed. Find them by words, then call one."""
+
+    query: str
+
+
+def find_tools(context: Context, args: FindTools) -> list[dict[str, Any]]:
+    agent = Run.objects.get(calls=context.call_id).agent
+    words = {word.removesuffix("s") for word in re.findall(r"[^\W_]+", args.query[:500].lower())}
+    described = [definitions.of(tool)["function"] for tool in offer.to(context.user, agent).usable]
+
+    def fit(tool: dict[str, Any]) -> int:
+        return sum(2 * (word in tool["name"].lower()) + (word in tool["description"].lower()) for word in words)
+
+    if not (best := sorted(filter(fit, described), key=fit, reverse=True)[:MOST_FOUND_AT_ONCE]):
+        raise ToolError(f"No tool fits those words. There are: {', '.join(tool['name'] for tool in described)[:6000]}.")
+    return [{"name": tool["name"], "description": tool["description"][:200]} for tool in best]
+
+
+class ReadResult(Args):
+    """Read again a result that was left out of this chat."""
+
+    result_id: str
+    page: paging.Page = ""
+
+
+def read_result(context: Context, args: ReadResult) -> str:
+    conversation = Run.objects.get(calls=context.call_id).conversation_id
+    ids = ToolCall.objects.filter(run__conversation=conversation, ended_at__isnull=False).only("pk")
+    if not (call := next((call for call in ids if history.call_id(call) == args.result_id.strip()), None)):
+        raise ToolError("There is no such result. Give the result_id that stands in its place.")
+    page = paging.take_text("text", calls.unmarked(call.result), args.page, RESULT_PAGE)
+    return f"{page['text']}\n{page.get('note', '')}".strip()
+
+
+SHARED_TOOLS: list[ReadTool[Any]] = [
+    ReadTool(name=offer.FIND_TOOLS, label=_("Find a tool"), args=FindTools, run=find_tools),
+    ReadTool(name=offer.READ_RESULT, label=_("Read a result again"), args=ReadResult, run=read_result),
+]
 TOOLS = [
     ReadTool(
         name="transfer_to_agent",

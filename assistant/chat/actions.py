@@ -13,11 +13,16 @@ def create_conversation(user: User, title: str = "", channel: str = "chat") -> C
     return Conversation.objects.create(user=user, title=_clean_title(title), channel=channel)
 
 
-def take_up(conversation: Conversation, message: str) -> None:
-    """A message brings its conversation back from the archive, and names one that has no title."""
-    if conversation.archived or not conversation.title:
-        conversation.title, conversation.archived = conversation.title or title_from(message), False
-        Conversation.objects.filter(pk=conversation.pk).update(title=conversation.title, archived=False)
+def take_up(conversation: Conversation, message: str, model: str = "") -> None:
+    """A message brings its conversation back from the archive, names an untitled one, and may switch its model."""
+    wanted = {
+        "archived": False,
+        "title": conversation.title or title_from(message),
+        "model": model or conversation.model,
+    }
+    if changes := {name: value for name, value in wanted.items() if getattr(conversation, name) != value}:
+        vars(conversation).update(changes)
+        Conversation.objects.filter(pk=conversation.pk).update(**changes)
 
 
 def update_conversation(

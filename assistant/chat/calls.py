@@ -76,6 +76,13 @@ def as_data(text: str) -> str:
     return f"<data>{_cut(inside, RESULT_LIMIT - len('<data></data>'))}</data>"
 
 
+def unmarked(result: str) -> str:
+    """A result without the marks that tell the model it is data."""
+    before, mark, rest = result.partition("<data>")
+    inside, end, after = rest.rpartition("</data>")
+    return before + inside.replace("<\\/data", "</data") + after if mark and end else result
+
+
 def cut_result(result: str, limit: int = RESULT_LIMIT) -> str:
     """A mark that the cut leaves open is closed, or all that follows would count as data."""
     if len(result) <= limit:

@@ -13,6 +13,7 @@ class Conversation(models.Model):
     title = models.CharField(max_length=200, blank=True)
     archived = models.BooleanField(default=False)
     channel = models.CharField(max_length=20, default="chat")  # The way in that started it.
+    model = models.CharField(max_length=50, blank=True)  # The name of the one that was picked; "" for the default.
     last_seq = models.PositiveBigIntegerField(default=0)  # Grows with every change to its items or runs.
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
@@ -59,7 +60,10 @@ class Run(models.Model):
     steps = models.PositiveIntegerField(default=0)
     work_seconds = models.FloatField(default=0)
     prompt_tokens = models.PositiveBigIntegerField(default=0)
+    cached_tokens = models.PositiveBigIntegerField(default=0)  # A part of the prompt's.
     completion_tokens = models.PositiveBigIntegerField(default=0)
+    cost = models.DecimalField(max_digits=18, decimal_places=8, default=0)
+    model = models.CharField(max_length=50, blank=True)  # The name of the one that it last asked.
 
     created_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
@@ -95,6 +99,7 @@ class Kind(models.TextChoices):
     BRIEF = "brief"  # The task that a sub-agent was given. A model wrote it, not the user.
     NOTICE = "notice"  # The late outcome of a call whose run went on without it.
     ERROR = "error"
+    COMPACTION = "compaction"  # From here on the model is sent less of what came before.
 
 
 class State(models.TextChoices):
@@ -115,7 +120,9 @@ class Item(models.Model):
     state = models.CharField(max_length=12, choices=State, default=State.DONE)
     text = models.TextField(blank=True)
     reasoning = models.TextField(blank=True)
-    reasoning_name = models.CharField(max_length=20, default="reasoning_content")  # As the model server spelt it.
+    native = models.JSONField(null=True)  # What only the model that wrote it understands.
+    # Deputy's own words on it: an answer's `sources` and `notes`, or what a compaction leaves out.
+    details = models.JSONField(default=dict)
     about = models.ForeignKey("ToolCall", models.CASCADE, null=True, related_name="notices")  # For a notice.
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -158,7 +165,6 @@ class ToolCall(models.Model):
     message = models.ForeignKey(Item, models.CASCADE, related_name="calls")  # The assistant item that made the call.
     name = models.CharField(max_length=200)
     arguments = models.TextField()  # As the model wrote them, which may not be JSON.
-    extra_content = models.JSONField(null=True)  # Gemini's signature of the call, which it must be given back.
 
     status = models.CharField(max_length=12, choices=CallStatus, default=CallStatus.PENDING)
     progress = models.TextField(blank=True)
@@ -188,25 +194,35 @@ class ToolCall(models.Model):
         return self.status in OPEN
 
 
+class Handle(models.Model):
+    """A short name, such as m3, by which the model knows a mail, an event or the like in one conversation."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="handles", db_index=False)
+    letter = models.CharField(max_length=1)
+    number = models.PositiveIntegerField()
+    reference = models.CharField(max_length=1000)  # The provider's id.
+    title = models.CharField(max_length=300)
+    link = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "letter", "number"], name="one_thing_per_handle")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.letter}{self.number}"
+
+
 class Usage(models.Model):
     """One person's tokens on one day (UTC). Apart from runs, so that deleting a conversation does not refund them."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="usage", db_index=False)
     day = models.DateField()
     tokens = models.PositiveBigIntegerField(default=0)
+    cost = models.DecimalField(max_digits=18, decimal_places=8, default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "day"], name="one_usage_per_day")]
 
     def __str__(self) -> str:
         return f"{self.tokens} tokens on {self.day}"
-
-
-class ModelServer(models.Model):
-    """What the set-up page stored: one row at most. The key is in the vault."""
-
-    url = models.CharField(max_length=500)
-    model = models.CharField(max_length=200)
-
-    def __str__(self) -> str:
-        return self.model

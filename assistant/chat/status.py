@@ -6,7 +6,8 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from approvals.models import Approval, Status
-from assistant.chat.models import Conversation, Kind, Run, RunStatus, State, ToolCall, Wait
+from assistant.chat import notes
+from assistant.chat.models import Conversation, Item, Kind, Run, RunStatus, State, ToolCall, Wait
 from assistant.identity import connections
 from sandbox.models import Decision
 
@@ -52,8 +53,12 @@ def _task_approvals(calls: list[ToolCall]) -> list[Approval]:
 
 
 def response(run: Run) -> str:
+    return "\n\n".join(answer.text for answer in _answers(run))
+
+
+def _answers(run: Run) -> list[Item]:
     answers = run.items.filter(kind=Kind.ASSISTANT).exclude(state=State.DISCARDED).exclude(text="")
-    return "\n\n".join(answers.values_list("text", flat=True))
+    return list(answers.only("run", "text", "details"))
 
 
 def describe(run: Run) -> dict[str, Any]:
@@ -62,17 +67,27 @@ def describe(run: Run) -> dict[str, Any]:
     calls = [] if unstarted else list(open_calls(run).only("wait", "need"))
     approvals = [*pending_approvals(run), *_task_approvals(calls)] if calls else []
     needs = [call.need for call in calls if call.wait == Wait.CONNECTION]
+    answers = [] if unstarted else _answers(run)
+    sources = {source["handle"]: source for answer in answers for source in answer.details.get("sources", ())}
     return {
         "run_id": str(run.pk),
         "conversation_id": str(run.conversation_id),
         "status": str(shown_status(run)),
-        "response": "" if unstarted else response(run),
+        "response": "\n\n".join(answer.text for answer in answers),
+        "sources": list(sources.values()),
+        "notes": notes.worded(answers[-1].details.get("notes", []) if answers else []),
         "approvals": [{"id": str(approval.pk), "url": approval.link} for approval in approvals],
         "connections": [
             {"provider": need["provider"], "scopes": need["scopes"], "url": connect_url(need)} for need in needs
         ],
         "error": run.error,
-        "usage": {"prompt_tokens": run.prompt_tokens, "completion_tokens": run.completion_tokens},
+        "usage": {
+            "prompt_tokens": run.prompt_tokens,
+            "cached_tokens": run.cached_tokens,
+            "completion_tokens": run.completion_tokens,
+            "cost": float(run.cost),
+        },
+        "model": run.model,
     }
 
 

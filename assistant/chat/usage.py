@@ -1,23 +1,33 @@
-"""Counting tokens against each person's daily budget."""
+"""Counting tokens and their cost, for each run and against each person's daily budget."""
 
 from datetime import date
+from decimal import Decimal
 
 from django.conf import settings
 from django.db.models import F
 from django.utils import timezone
 
 from approvals.base.phrases import phrase as _
-from assistant.chat.models import Usage
+from assistant.chat.models import Run, Usage
+from assistant.llm.endpoints import Endpoint
+from assistant.llm.prices import Tokens
 
 
-def spend(user_id: int, tokens: int) -> None:
-    if not _add(user_id, day := _today(), tokens):
+def count(run: Run, endpoint: Endpoint, tokens: Tokens) -> None:
+    """Add one model request to its run, and to its person's day."""
+    cost = endpoint.prices.of(tokens)
+    amounts = {f"{name}_tokens": amount for name, amount in tokens._asdict().items()} | {"cost": cost}
+    Run.objects.filter(pk=run.pk).update(
+        model=endpoint.name, **{name: F(name) + more for name, more in amounts.items()}
+    )
+    spend(run.user_id, tokens.total, cost)
+
+
+def spend(user_id: int, tokens: int, cost: Decimal = Decimal(0)) -> None:
+    today = Usage.objects.filter(user_id=user_id, day=(day := _today()))
+    if not today.update(tokens=F("tokens") + tokens, cost=F("cost") + cost):
         Usage.objects.bulk_create([Usage(user_id=user_id, day=day)], ignore_conflicts=True)
-        _add(user_id, day, tokens)
-
-
-def _add(user_id: int, day: date, tokens: int) -> int:
-    return Usage.objects.filter(user_id=user_id, day=day).update(tokens=F("tokens") + tokens)
+        today.update(tokens=F("tokens") + tokens, cost=F("cost") + cost)
 
 
 def refusal(user_id: int) -> str:

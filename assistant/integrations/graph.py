@@ -6,9 +6,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
+from approvals.base.phrases import phrase
 from assistant.identity.client import Api, Reply
+from assistant.identity.errors import ServiceError
 from assistant.integrations import paging
 from assistant.integrations.replies import M, parse
+from assistant.tools import ToolError
 
 SERVICE = "Microsoft 365"
 # Without this an id changes when its mail is filed in another folder, perhaps while a reply waits for approval.
@@ -61,18 +64,36 @@ class Body(Resource):
 
 class Listing(BaseModel):
     value: list[Any]
+    count: int | None = Field(None, alias="@odata.count")
     next_link: str | None = Field(None, alias="@odata.nextLink")
 
 
 def get(api: Api, shape: type[M], *segments: str, select: str) -> M:
-    return parse(shape, api.get(*segments, params={"$select": select}, headers=HEADERS), SERVICE)
+    try:
+        return parse(shape, api.get(*segments, params={"$select": select}, headers=HEADERS), SERVICE)
+    except ServiceError as error:
+        if (error.status == 404 and "Mailbox" not in error.code) or error.code.startswith("ErrorInvalidId"):
+            raise ToolError(
+                phrase("Nothing has that id, or it was deleted. Search or list first to find it.")
+            ) from None
+        raise
 
 
-def walk(api: Api, shape: type[M], *segments: str, params: dict[str, Any], top: int = LARGEST_PAGE) -> Iterator[M]:
-    """Every item of a collection. A page is fetched only when it is needed."""
+def walk(
+    api: Api,
+    shape: type[M],
+    *segments: str,
+    params: dict[str, Any],
+    top: int = LARGEST_PAGE,
+    told: dict[str, Any] | None = None,
+) -> Iterator[M]:
+    """Every item of a collection. A page is fetched only when it is needed. `told` gets the "total" of a $count."""
     params = params | {"$top": min(top, LARGEST_PAGE)}
     for reply in paging.replies(api, *segments, params=params, headers=HEADERS, next_link=_next_link):
-        yield from (parse(shape, item, SERVICE) for item in parse(Listing, reply.json(), SERVICE).value)
+        listing = parse(Listing, reply.json(), SERVICE)
+        if told is not None and listing.count is not None:
+            told["total"] = listing.count
+        yield from (parse(shape, item, SERVICE) for item in listing.value)
 
 
 def _next_link(reply: Reply) -> str | None:

@@ -5,16 +5,16 @@ followed again from the start, so the model never handles a URL, and nothing is 
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from approvals.base.phrases import phrase
 from assistant.identity.client import Api, Reply
 from assistant.identity.errors import ServiceError
-from assistant.tools import ToolError
+from assistant.tools import UNLISTED, ToolError
 
 T = TypeVar("T")
 
@@ -29,8 +29,12 @@ def _page(value: Any) -> str:
     return text
 
 
-Page = Annotated[str, BeforeValidator(_page), Field(description="The next_page of the previous result.")]
-Limit = Annotated[int, Field(ge=1, le=100, description="The most items to return.")]
+def _at_most_100(limit: int) -> int:
+    return min(limit, 100)
+
+
+Page = Annotated[str, BeforeValidator(_page)]  # A result that has more says how to use it.
+Limit = Annotated[int, Field(ge=1), AfterValidator(_at_most_100), UNLISTED]
 
 
 class TooManyPages(ToolError):
@@ -67,19 +71,27 @@ def reach(page: str, limit: int) -> int:
     return int(page or 0) + limit + 1
 
 
-def take(items: Iterable[T], show: Callable[[T], dict[str, Any]], page: str, limit: int) -> Slice[T]:
-    """One page of a lazy list. If the service fails part way, what came before is kept and the result says so."""
-    start, room = int(page or 0), PAGE_CHARACTERS
+def take(
+    items: Iterable[T], show: Callable[[T], dict[str, Any]], page: str, limit: int, told: Mapping[str, Any] = {}
+) -> Slice[T]:
+    """One page of a lazy list. If the service fails part way, what came before is kept and the result says so.
+
+    `told` has the list's "total" once the service has said it.
+    """
+    # Models also write page 1 for the first page, which as a count would silently skip the first item.
+    start, room, total = 0 if page == "1" and limit > 1 else int(page or 0), PAGE_CHARACTERS, 0
     taken: list[T] = []
     shown: list[dict[str, Any]] = []
     try:
         for position, item in enumerate(items):
+            total += 1
             if position < start:
                 continue
             entry = show(item)
             room -= _size(entry) + 2
             if len(taken) == limit or (taken and room < 0):
-                return Slice(taken, shown, _more(position))
+                known = len(items) if isinstance(items, Sized) else told.get("total") or "more"
+                return Slice(taken, shown, _covers(start, len(taken), known) | _more(position))
             taken.append(item)
             shown.append(entry)
     except (ServiceError, ToolError) as error:
@@ -88,12 +100,16 @@ def take(items: Iterable[T], show: Callable[[T], dict[str, Any]], page: str, lim
         return Slice(
             taken, shown, {"incomplete": phrase(f"There may be more, but the rest could not be read. {error}")}
         )
-    return Slice(taken, shown, {})
+    return Slice(taken, shown, _covers(start, len(taken), total))
 
 
-def take_text(name: str, text: str, page: str) -> dict[str, Any]:
+def _covers(start: int, count: int, total: int | str) -> dict[str, str]:
+    return {"showing": f"{start + 1} to {start + count} of {total}" if start and count else f"{count} of {total}"}
+
+
+def take_text(name: str, text: str, page: str, length: int = PAGE_CHARACTERS - 4_000) -> dict[str, Any]:
     """One page of a long text, under the key `name`."""
-    start, length = int(page or 0), PAGE_CHARACTERS - 4_000
+    start = 0 if page == "1" else int(page or 0)
     if start > len(text):
         raise ToolError("That page lies past the end of the text.")
     while _size(text[start : start + length]) > PAGE_CHARACTERS:
@@ -103,7 +119,7 @@ def take_text(name: str, text: str, page: str) -> dict[str, Any]:
 
 
 def _more(position: int) -> dict[str, str]:
-    return {"next_page": str(position), "note": "There is more. Repeat the call with page set to next_page to get it."}
+    return {"next_page": str(position), "note": f'There is more. Call again with page="{position}".'}
 
 
 def _size(value: Any) -> int:

@@ -4,8 +4,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from assistant.tools import ToolError
+from assistant.tools import ThingKind, ToolError
 
+PAGE = ThingKind("p", "a web page", "")
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -21,6 +22,11 @@ def parse(shape: type[M], data: Any, service: str) -> M:
 def compact(**fields: Any) -> dict[str, Any]:
     """Leave out what is empty or false. Every field costs the model tokens, in every later request."""
     return {name: value for name, value in fields.items() if value is not False and value not in (None, "", [])}
+
+
+def cited(url: str | None, label: str) -> dict[str, Any]:
+    """The fields of a thing that no tool takes by id: its address, and a handle by which an answer can cite it."""
+    return {"url": url, "id": PAGE(url, label, url)} if url else {}
 
 
 def words(data: Any) -> str:

@@ -3,12 +3,17 @@
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from django.utils import timezone
+from pydantic import BeforeValidator
+
+DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 
 
 def _iso(value: Any) -> str:
     try:
-        text = value.strip()
+        text = value.strip().replace("/", "-")
+        if text.lower() in (*DAYS, "now"):
+            return text.lower()
         year = datetime.fromisoformat(text).year
     except (AttributeError, ValueError):
         raise ValueError("use ISO 8601, such as 2030-01-31 or 2030-01-31T09:00") from None
@@ -17,18 +22,22 @@ def _iso(value: Any) -> str:
     return text
 
 
-# Kept as text, because a bare date means more than its midnight when it ends a range.
-Time = Annotated[str, BeforeValidator(_iso), Field(description="ISO 8601. With no offset, in the user's time zone.")]
+# Kept as text, because a bare date means more than its midnight when it ends a range. The prompt gives the form.
+Time = Annotated[str, BeforeValidator(_iso)]
 
 
 def moment(text: str, zone: tzinfo) -> datetime:
+    if text == "now":
+        return timezone.localtime(timezone=zone)
+    if text in DAYS:
+        return datetime.combine(timezone.localdate(timezone=zone) + timedelta(DAYS[text]), datetime.min.time(), zone)
     given = datetime.fromisoformat(text)
     return given.astimezone(zone) if given.tzinfo else given.replace(tzinfo=zone)
 
 
 def end(text: str, zone: tzinfo) -> datetime:
     """A bare date that ends a range includes its whole day."""
-    return moment(text, zone) + timedelta(days=len(text) <= len("2030-01-31"))
+    return moment(text, zone) + timedelta(days=text != "now" and len(text) <= len("2030-01-31"))
 
 
 def local(time: datetime, zone: tzinfo) -> str:

@@ -9,9 +9,9 @@ from django.utils import timezone
 from approvals import signals as approval_signals
 from approvals.models import Approval
 from assistant.agent import signals as agent_signals
-from assistant.agent.model.reply import Reply
 from assistant.chat import signals as chat_signals
 from assistant.chat.models import Run, ToolCall
+from assistant.llm.reply import Reply
 from assistant.monitoring import instruments, names
 from sandbox import signals as sandbox_signals
 from sandbox.models import Task

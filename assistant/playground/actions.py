@@ -10,12 +10,12 @@ from django.utils import timezone
 from approvals.audit import actions as audit
 from approvals.base.text import storable
 from assistant.agent import admission
-from assistant.agent.model.reply import Reply
 from assistant.chat import actions as conversations
 from assistant.chat import runs
 from assistant.chat.models import Kind, Run, ToolCall
 from assistant.chat.transcript import changing
 from assistant.identity.models import User
+from assistant.llm.reply import Reply
 from assistant.playground.models import CHANNEL, Exchange
 
 
@@ -36,14 +36,14 @@ def call_tool(user: User, agent: str, name: str, arguments: dict[str, Any]) -> R
     return run
 
 
-def record(run: Run, model: str, request: dict[str, Any], reply: Reply) -> None:
+def record(run: Run, request: dict[str, Any], reply: Reply) -> None:
     seconds = time.monotonic() - reply.started
     calls = [{"name": call.name, "arguments": call.arguments} for call in reply.calls]
     said = {"reasoning": reply.reasoning.value, "content": reply.text.value, "tool_calls": calls}
     with suppress(IntegrityError):  # The conversation was deleted meanwhile.
         Exchange.objects.create(
             run=run,
-            request=_json({"model": model, "stream": True, "stream_options": {"include_usage": True}, **request}),
+            request=_json(request),
             reply=_json({name: value for name, value in said.items() if value}),
             finish_reason=storable(str(reply.finish_reason)),
             prompt_tokens=reply.prompt_tokens,

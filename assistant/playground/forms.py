@@ -1,11 +1,12 @@
-"""A form made from the very schema that the model reads."""
+"""A form made from the schema that a tool's definition comes from."""
 
 from typing import Any
 
 from django import forms
 from django.utils.translation import gettext as _
 
-from assistant.agent import catalog
+from assistant.agent import arguments
+from assistant.agent.prompt import definitions
 from assistant.tools import Tool, ToolError
 
 LONG_TEXTS = ("body", "text", "task", "description", "instructions")
@@ -31,8 +32,8 @@ class ToolForm(forms.Form):
     def __init__(self, tool: Tool[Any], data: Any = None) -> None:
         # The prefix keeps an argument's name apart from the page's own fields.
         super().__init__(data, prefix="arg", label_suffix="")
-        self.tool, function = tool, catalog.schema(tool)["function"]
-        self.description, parameters = function["description"], function["parameters"]
+        self.tool, parameters = tool, definitions.parameters(tool.args)
+        self.description = parameters.get("description", "")
         for name, schema in parameters["properties"].items():
             schema = _simplify(schema, parameters.get("$defs", {}))
             self.fields[name] = _field(name, schema, name in parameters.get("required", ()))
@@ -42,20 +43,20 @@ class ToolForm(forms.Form):
         given = {name: value for name, value in self.cleaned_data.items() if value not in fields[name].empty_values}
         if not self.errors:
             try:
-                catalog.parse(self.tool, given)
+                arguments.parse(self.tool, given)
             except ToolError as error:
-                raise forms.ValidationError(str(error)) from None
+                raise forms.ValidationError(definitions.for_people(str(error))) from None
         return given
 
 
-def _simplify(schema: Any, definitions: dict[str, Any]) -> dict[str, Any]:
+def _simplify(schema: Any, shared: dict[str, Any]) -> dict[str, Any]:
     """Look through "or null", and through a reference."""
     if not isinstance(schema, dict):
         return {}
     options = [each for each in schema.get("anyOf", ()) if isinstance(each, dict) and each.get("type") != "null"]
     if len(options) == 1:
         schema = options[0] | schema
-    referred = definitions.get(str(schema.get("$ref", "")).removeprefix("#/$defs/"))
+    referred = shared.get(str(schema.get("$ref", "")).removeprefix("#/$defs/"))
     return (referred if isinstance(referred, dict) else {}) | schema
 
 

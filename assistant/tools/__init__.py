@@ -1,6 +1,7 @@
 """What a tool is."""
 
 from assistant.tools.declaration import (
+    UNLISTED,
     Agent,
     Args,
     Context,
@@ -13,8 +14,10 @@ from assistant.tools.declaration import (
     Tool,
     ToolError,
 )
+from assistant.tools.things import Thing, ThingKind
 
 __all__ = [
+    "UNLISTED",
     "Agent",
     "Args",
     "Context",
@@ -24,6 +27,8 @@ __all__ = [
     "Result",
     "Source",
     "Started",
+    "Thing",
+    "ThingKind",
     "Tool",
     "ToolError",
 ]

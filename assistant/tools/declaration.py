@@ -5,13 +5,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from approvals.preview import Preview
 from assistant.identity.models import User
 
 if TYPE_CHECKING:
     from assistant.identity.client import Api
+
+
+# In an argument's `Annotated`: it is taken, but left out of the definition, where it would cost more than it helps.
+UNLISTED = Field(json_schema_extra={"unlisted": True})
 
 
 class Args(BaseModel):
@@ -89,6 +93,8 @@ class Tool(Generic[A]):
     scopes: set[str] = field(default_factory=set)
     # Asked besides "its provider is configured or connected", before the tool is offered and before it runs.
     offered: Callable[[User], bool] = lambda user: True
+    # Whether the installation can run it now. If not, the model is told so, and a call still gets the tool's own error.
+    ready: Callable[[], bool] = lambda: True
     example: str = ""  # A request that a new chat may suggest: a message id.
 
 

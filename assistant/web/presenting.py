@@ -11,9 +11,12 @@ from django.utils.translation import gettext as _
 
 from approvals.base import phrases
 from assistant.agent import catalog
+from assistant.agent.prompt import definitions
+from assistant.chat import notes
+from assistant.chat.calls import unmarked
 from assistant.chat.models import CallStatus, Conversation, Item, Kind, Run, State, ToolCall, Wait
 from assistant.identity.models import User
-from assistant.web import markdown
+from assistant.web import citations, markdown
 from assistant.web.changes import items_of
 
 
@@ -24,13 +27,6 @@ def call_of(item: Item) -> ToolCall | None:
 
 def sub_agent(item: Item) -> str:
     return item.run.agent if item.run and item.run.root_id else ""
-
-
-def unmarked(result: str) -> str:
-    """A result without the marks that tell the model it is data."""
-    before, mark, rest = result.partition("<data>")
-    inside, end, after = rest.rpartition("</data>")
-    return before + inside.replace("<\\/data", "</data") + after if mark and end else result
 
 
 def indented(text: str) -> str:
@@ -60,6 +56,8 @@ def item_json(item: Item) -> dict[str, Any]:
         "state": item.state,
         "text": _text(item),
         "reasoning": item.reasoning,
+        "sources": item.details.get("sources", []),
+        "notes": notes.worded(item.details.get("notes", [])),
         "call": call and _call_json(call),
         "created_at": item.created_at.isoformat(),
     }
@@ -90,7 +88,8 @@ def item_html(item: Item, viewer: User) -> SafeString:
         splitter = markdown.Splitter()
         context |= {"html": markdown.render(*splitter.feed(item.text)), "splitter": splitter}
     elif item.kind == Kind.ASSISTANT:
-        context["html"] = markdown.render(item.text)
+        context["html"] = citations.linked(markdown.render(item.text), item.details.get("sources", []))
+        context["notes"] = notes.worded(item.details.get("notes", []))
     return render_to_string(f"web/items/{item.kind}.html", context)
 
 
@@ -101,9 +100,15 @@ def _call_context(call: ToolCall) -> dict[str, Any]:
         "call": call,
         "label": catalog.label(call.name),
         "arguments": "" if call.arguments.strip() in ("", "{}") else indented(call.arguments),
-        "result": indented(result) if call.status == CallStatus.SUCCEEDED else phrases.translated(result),
+        "result": indented(result)
+        if call.status == CallStatus.SUCCEEDED
+        else phrases.translated(definitions.for_people(result)),
         "task_id": call.reference if started_task else "",
     }
+
+
+def _with_footer(item: Item) -> str:
+    return f"{item.text}\n\n{notes.footer(item.details.get('sources', []), item.details.get('notes', []))}".strip()
 
 
 def export(conversation: Conversation) -> Iterator[str]:
@@ -114,7 +119,7 @@ def export(conversation: Conversation) -> Iterator[str]:
         if call := call_of(item):
             text = f"> {catalog.label(call.name)}: {call.get_status_display()}"
         elif item.text and not sub_agent(item):
-            text = f"> {_text(item)}" if item.kind == Kind.ERROR else item.text
+            text = f"> {_text(item)}" if item.kind == Kind.ERROR else _with_footer(item)
         else:
             continue
         if item.kind == Kind.USER or speaker != "Deputy":

@@ -1,5 +1,6 @@
-"""The set-up page, where an admin names the model server."""
+"""The set-up page, where an admin adds models and writes the company's instructions."""
 
+from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -11,78 +12,107 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
+from django.views.decorators.debug import sensitive_post_parameters
 
-from approvals.base import addresses, phrases
-from assistant.agent.model import client
-from assistant.agent.model.errors import ModelError, NeedsAdmin
-from assistant.chat import endpoint
-from assistant.chat.endpoint import Endpoint
-from assistant.chat.models import ModelServer
+from approvals.base import phrases
+from approvals.base.errors import Problem
+from assistant.agent import model_check
 from assistant.identity import browser, providers
 from assistant.identity.models import User
+from assistant.llm import actions, endpoints, profiles
+from assistant.llm.endpoints import Endpoint
+from assistant.llm.forms import ModelForm
+from assistant.llm.models import DEFAULT, LONGEST_INSTRUCTIONS, LanguageModel
+
+FIRST_FIELDS = ("profile", "url", "model", "key", "name")
 
 
-class ModelForm(forms.Form):
-    url = forms.CharField(
-        label=gettext_lazy("Address"),
-        max_length=500,
-        widget=forms.URLInput(attrs={"placeholder": "https://api.deepseek.com"}),
-        help_text=gettext_lazy("The base URL of an OpenAI-compatible server. It often ends in /v1."),
-    )
-    model = forms.CharField(
-        label=gettext_lazy("Model"), max_length=200, help_text=gettext_lazy("It must be able to call tools.")
-    )
-    key = forms.RegexField(
-        r"\A[!-~]*\Z",
-        strip=True,
-        label=gettext_lazy("Key"),
+class InstructionsForm(forms.Form):
+    instructions = forms.CharField(
+        label=gettext_lazy("The company’s instructions"),
         required=False,
-        widget=forms.PasswordInput(attrs={"autocomplete": "new-password"}),
-        help_text=gettext_lazy("Kept encrypted and never shown. Left empty, the stored key stays if the address does."),
-        error_messages={"invalid": gettext_lazy("A key has no spaces or accents. Copy it again.")},
+        max_length=LONGEST_INSTRUCTIONS,
+        widget=forms.Textarea({"rows": 4}),
+        help_text=gettext_lazy("Every chat is sent these: your terms, your tone, whom to ask. Put no secret in them."),
     )
 
-    def clean_url(self) -> str:
-        url: str = self.cleaned_data["url"].rstrip("/").removesuffix("/chat/completions")
-        if fault := addresses.fault(url):
-            raise forms.ValidationError(_("The address %(fault)s") % {"fault": phrases.translated(fault)})
-        return url
 
-    def endpoint(self) -> Endpoint:
-        url, model, key = (self.cleaned_data[name] for name in ("url", "model", "key"))
-        return Endpoint(url, model, key or endpoint.stored_key(url))
+class SetUpForm(ModelForm):
+    """A key is never written into a page, so one that came with a failed attempt is asked for again."""
+
+    had_key = forms.BooleanField(required=False, widget=forms.HiddenInput)
+
+    def clean_key(self) -> str:
+        if self.data.get("had_key") and not self.cleaned_data["key"]:
+            self.data["had_key"] = ""  # type: ignore[index]
+            raise forms.ValidationError(_("Enter the key again. If this server needs none, send the form once more."))
+        self.data["had_key"] = "on" if self.cleaned_data["key"] else ""  # type: ignore[index]
+        return self.cleaned_data["key"]
 
 
+@sensitive_post_parameters("key")
 @login_required
 def page(request: HttpRequest) -> HttpResponse:
     user = request.user
     if not isinstance(user, User) or not user.is_superuser:
         raise PermissionDenied
-    stored: dict[str, Any] = dict(ModelServer.objects.values("url", "model").first() or {})
-    form = ModelForm(request.POST or None, initial=stored)
-    if request.method == "POST" and settings.DEPUTY_LLM_URL:
-        if _answers(request, endpoint.current()):
+    sent = request.POST
+    form = _model_form(request)
+    written = {"instructions": actions.instructions()}
+    instructions = InstructionsForm(sent if "instructions" in sent else None, initial=written)
+    try:
+        if instructions.is_valid():
+            actions.set_instructions(instructions.cleaned_data["instructions"].replace("\r\n", "\n"), by=user)
+            messages.success(request, _("The instructions are saved."))
             return redirect("setup")
-    elif form.is_valid():
-        given = form.endpoint()
-        if _answers(request, given._replace(key=settings.DEPUTY_LLM_KEY or given.key)):
-            endpoint.store(given, by=user)
+        if form.is_valid() and _save(request, form, user):
             return redirect("setup")
+        if request.method == "POST" and not form.is_bound and not instructions.is_bound:
+            _report(request, endpoint := endpoints.named(sent.get("test", "")), model_check.check(endpoint, user))
+            return redirect("setup")
+    except Problem as problem:
+        messages.error(request, problem.translated)
     context = {
         "form": form,
-        "fixed": settings.DEPUTY_LLM_URL and {"url": settings.DEPUTY_LLM_URL, "model": settings.DEPUTY_LLM_MODEL},
-        "ready": endpoint.configured(),
+        "first_fields": [form[name] for name in FIRST_FIELDS],
+        "more_fields": [field for field in form.visible_fields() if field.name not in FIRST_FIELDS],
+        "addresses": {name: profile.url for name, profile in profiles.PROFILES.items()},
+        "instructions": instructions,
+        "models": [(row, endpoints.without_key(row)) for row in endpoints.listed()],
         "providers": [(each, browser.callback_url(request, each.name)) for each in providers.all()],
     }
     return render(request, "web/setup.html", context)
 
 
-def _answers(request: HttpRequest, server: Endpoint) -> bool:
-    try:
-        client.probe(server)
-    except ModelError as error:
-        cause = phrases.translated(error.for_admin if isinstance(error, NeedsAdmin) else str(error))
+def _model_form(request: HttpRequest) -> SetUpForm:
+    """It adds a model, or changes the one that `edit` names. With no name at all, it is about the default one."""
+    data: Any = request.POST.copy() if "url" in request.POST else None
+    name = request.GET.get("edit", "")
+    if data is not None and "name" not in data:
+        name = data["name"] = DEFAULT
+    row = LanguageModel.objects.filter(name=name).first()
+    first = row is None and not settings.DEPUTY_LLM_URL and not LanguageModel.objects.exists()
+    return SetUpForm(data, instance=row, initial={"name": DEFAULT} if first else {})
+
+
+def _save(request: HttpRequest, form: SetUpForm, user: User) -> bool:
+    row, key = form.instance, form.cleaned_data["key"]
+    endpoint = endpoints.without_key(row)
+    endpoint = replace(endpoint, key=endpoint.key or key or actions.stored_key(row))
+    verdict = model_check.check(endpoint, user, keep_context=True)
+    if not verdict.failure:
+        if not endpoint.profile.tells_context:  # This server will not be asked again.
+            row.context = row.context or verdict.told_context
+        actions.save_model(row, key, by=user)
+    _report(request, endpoint, verdict)
+    return not verdict.failure
+
+
+def _report(request: HttpRequest, endpoint: Endpoint, verdict: model_check.Verdict) -> None:
+    if verdict.failure:
+        cause = phrases.translated(verdict.failure)
         messages.error(request, _("The test failed, and nothing was saved. %(cause)s") % {"cause": cause})
-        return False
-    messages.success(request, _("%(model)s answers. Deputy is ready to chat.") % {"model": server.model})
-    return True
+    else:
+        messages.success(request, _("%(model)s calls tools. Deputy is ready to chat.") % {"model": endpoint.model})
+    for warning in verdict.warnings:
+        messages.warning(request, phrases.translated(warning))

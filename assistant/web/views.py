@@ -14,11 +14,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from approvals.base.errors import Invalid
-from assistant.agent import catalog
-from assistant.chat import endpoint, status
+from assistant.agent.prompt import offer
+from assistant.chat import status
 from assistant.chat.access import access_conversation
 from assistant.chat.models import Conversation, ToolCall
 from assistant.identity.models import User
+from assistant.llm import endpoints
 from assistant.web import changes, markdown, paging, presenting, sidebar
 
 
@@ -31,7 +32,7 @@ def user_of(request: HttpRequest) -> User:
 @login_required
 def chat(request: HttpRequest, conversation_id: UUID | None = None) -> HttpResponse:
     user = user_of(request)
-    context: dict[str, Any] = {"has_model": endpoint.configured(), "state": {"seq": 0, "run": None}}
+    context: dict[str, Any] = {"models": [row.name for row in endpoints.listed(user)], "state": {"seq": 0, "run": None}}
     if conversation_id:
         # The seq is read before the items, so the socket repeats a change made in between instead of missing it.
         conversation = access_conversation(user, conversation_id)
@@ -44,7 +45,7 @@ def chat(request: HttpRequest, conversation_id: UUID | None = None) -> HttpRespo
             "run": presenting.run_json(run, status.shown_status(run) if run else ""),
         }
     if not context.get("items"):
-        context["suggestions"] = _spread(catalog.suggestions(user), 4)
+        context["suggestions"] = _spread(offer.suggestions(user), 4)
     return render(request, "web/chat.html", context)
 
 

@@ -8,6 +8,7 @@ from config.settings.huaweicloud import *
 from config.settings.identity import *
 from config.settings.integrations import *
 from config.settings.languages import *
+from config.settings.llm import *
 from config.settings.logs import *
 from config.settings.mcp import *
 from config.settings.monitoring import *

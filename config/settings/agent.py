@@ -1,15 +1,7 @@
-"""The model server, the assistant's tools and the limits of a run."""
-
-from django.core.exceptions import ImproperlyConfigured
+"""The assistant's tools and the limits of a run."""
 
 from config import environment
 
-DEPUTY_LLM_URL = environment.url("DEPUTY_LLM_URL").removesuffix("/chat/completions")
-DEPUTY_LLM_MODEL = environment.text("DEPUTY_LLM_MODEL")
-DEPUTY_LLM_KEY = environment.text("DEPUTY_LLM_KEY")
-if DEPUTY_LLM_URL and not DEPUTY_LLM_MODEL:
-    raise ImproperlyConfigured("DEPUTY_LLM_URL is set, so DEPUTY_LLM_MODEL must name the model.")
-DEPUTY_LLM_SILENCE_SECONDS = environment.number("DEPUTY_LLM_SILENCE_SECONDS", 180)
 DEPUTY_HISTORY_CHARACTERS = environment.number("DEPUTY_HISTORY_CHARACTERS", 240_000, 1000)
 
 DEPUTY_RUN_STEPS = environment.number("DEPUTY_RUN_STEPS", 25)

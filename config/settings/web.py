@@ -20,6 +20,7 @@ INSTALLED_APPS = [
     *DEPUTY_ABILITIES,
     "assistant.chat",
     *DEPUTY_INTEGRATIONS,
+    "assistant.llm",
     *IDENTITY_APPS,
     "sandbox",
     "approvals",

@@ -83,7 +83,7 @@ async function send() {
   showState();
   try {
     const body = { message: text, client_message_id: id, conversation_id: chat.dataset.conversation || null, wait: false };
-    const run = await call("POST", "/invocations", body);
+    const run = await call("POST", "/invocations", { ...body, model: byId("model")?.value });
     draft.delivered(id, run.conversation_id);
     chat.classList.remove("is-new");
     listen();
@@ -100,7 +100,8 @@ async function send() {
 async function control(action) {
   hint("");
   if (!touch) field.focus();
-  await call("POST", `/api/runs/${state.run.run_id}/${action}`).catch((refusal) => explain(refusal));
+  const picked = action === "retry" && byId("model") ? `?model=${encodeURIComponent(byId("model").value)}` : "";
+  await call("POST", `/api/runs/${state.run.run_id}/${action}${picked}`).catch((refusal) => explain(refusal));
 }
 
 /** What was done stays done, so an edited message is sent as a new one. A draft is kept above it. */

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from approvals.base.text import storable
 from approvals.models import Approval
-from assistant.agent.model.reply import Reply
 from assistant.demo.model import Calls, Fail, Raw, Say
-from tests.support.calls import LIST_MAIL, mail
+from assistant.llm import chat_completions
+from assistant.llm.reply import Reply
+from tests.support.calls import mail
 from tests.support.services import free_port, wait_until
 
 DONE = "data: [DONE]"
@@ -62,7 +63,7 @@ BENT = {
 def test_calls_are_recognised_however_the_deltas_are_bent(form):
     reply = Reply()
     for fragment in BENT[form]:
-        reply.add(chunk(tool_calls=[fragment]))
+        chat_completions.take(chunk(tool_calls=[fragment]), reply)
     reply.close()
     assert [(call.name, call.arguments) for call in reply.calls] == [("search_emails", A), ("search_emails", B)]
 
@@ -165,34 +166,6 @@ def test_an_answer_cut_at_the_length_limit_says_so(chat):
     assert ("length limit" in run.error, chat.answers) == (True, ["Half"])
 
 
-def test_a_history_that_outgrows_the_context_is_trimmed_in_whole_turns(chat, practice):
-    practice.model.context_limit = 1500
-    for number in range(8):
-        assert chat.say(f"Question {number}", Calls(LIST_MAIL), Say("word " * 150)).status == "completed"
-    system, first, *_ = chat.requests[-1]["messages"]
-    assert "left out" in system["content"]
-    assert first["role"] == "user"
-    assert first["content"] != "Question 0"
-
-
-def test_one_chats_overflow_does_not_shorten_anothers_history(chat, chat_as, bob, practice):
-    other = chat_as(bob)
-    for each in (chat, other):
-        each.say("First", Say("word " * 2000))
-    practice.model.context_limit = 1500
-    chat.say("Second", Say("Short."))
-    assert "left out" in chat.requests[-1]["messages"][0]["content"]
-    practice.model.context_limit = 100_000
-    other.say("Second", Say("Short."))
-    assert chat.requests[-1]["messages"][1]["content"] == "First"
-
-
-def test_a_message_too_long_for_the_model_is_refused_and_the_chat_goes_on(chat, practice):
-    practice.model.context_limit = 1000
-    assert "too long" in chat.say("word " * 2000).error
-    assert chat.say("Hello", Say("Hi")).status == "completed"
-
-
 AWKWARD = "你好 👩‍👩‍👧 \u2028\x00\x07\x85 é\r\n𠮷"
 
 
@@ -202,7 +175,7 @@ def test_text_cut_at_every_byte_is_stored_whole(chat):
     chat.say(AWKWARD, Raw([bytes([byte]) for byte in wire], delay=0.001))
     expected = AWKWARD.replace("\x00", "\ufffd")
     assert chat.answers == [expected]
-    assert chat.requests[0]["messages"][-1]["content"] == expected
+    assert chat.requests[0]["messages"][-1]["content"].startswith(f"{expected}\n\n[Sent ")
 
 
 @given(st.text(), st.integers(1, 5))
@@ -210,7 +183,9 @@ def test_text_cut_between_utf16_units_comes_together(text, size):
     units = text.encode("utf-16-le")
     reply = Reply()
     for start in range(0, len(units), size * 2):
-        reply.add(chunk(content=units[start : start + size * 2].decode("utf-16-le", "surrogatepass")))
+        chat_completions.take(
+            chunk(content=units[start : start + size * 2].decode("utf-16-le", "surrogatepass")), reply
+        )
         reply.text.value.encode()  # Raises for half a pair.
     reply.close()
     assert reply.text.value == storable(text)

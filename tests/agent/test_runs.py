@@ -22,7 +22,7 @@ def test_the_model_knows_who_asks_and_when_and_usage_is_recorded(chat):
     system = chat.requests[0]["messages"][0]["content"]
     assert "Alice <alice@contoso.example>" in system
     assert "Asia/Shanghai" in system
-    assert f"{run.created_at.astimezone(chat.user.zone):%Y-%m-%d}" in system
+    assert f"{run.created_at.astimezone(chat.user.zone):%Y-%m-%d}" in chat.requests[0]["messages"][1]["content"]
     assert (run.status, chat.answers, chat.conversation.title) == ("completed", ["Hello, Alice."], "Hello")
     assert run.prompt_tokens > 100 > run.completion_tokens > 0
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from assistant.agent import catalog
+from assistant.agent.prompt import offer
 from assistant.demo.mcp.history import BILLING, WIDGETS, Commit, Remark, Thread
 from assistant.demo.model import Calls, Say
 from assistant.identity import client
@@ -197,4 +197,4 @@ def test_doctor_finds_the_server_and_without_one_the_tools_are_not_offered(alice
     assert next(doctor.check()).state == "failed"
     settings.DEPUTY_GITHUB_MCP_URL = ""
     assert next(doctor.check()).state == "off"
-    assert "github_search_activity" not in [tool.name for tool in catalog.offered("main", alice)]
+    assert "github_search_activity" not in [tool.name for tool in offer.to(alice).usable]

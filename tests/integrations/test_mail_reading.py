@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from pydantic import ValidationError
 
-from assistant.identity.errors import ServiceError
 from assistant.integrations import html_text
 from assistant.tools import ToolError
 
@@ -74,7 +73,7 @@ def test_next_links_that_never_end_are_given_up(toolbox, practice):
 
 
 def test_a_path_given_as_an_id_stays_an_id(toolbox, practice):
-    with pytest.raises(ServiceError, match="ErrorItemNotFound"):
+    with pytest.raises(ToolError, match="Nothing has that id"):
         toolbox.read("get_email", email_id="../../user")
     assert practice.graph.requests[-1].raw_path.startswith("/v1.0/me/messages/..%2F..%2Fuser?")
 

@@ -10,7 +10,7 @@ from approvals import actions as approvals
 from approvals.audit.models import Entry
 from approvals.card.drawing import draw
 from approvals.preview import Fact, Preview
-from assistant.agent import catalog
+from assistant.agent.prompt import offer
 from assistant.chat.models import Conversation, Kind
 from assistant.demo.model import Calls, Fail, Say
 from assistant.demo.model.rules import answer, chinese
@@ -129,7 +129,7 @@ def test_the_demo_answers_every_chinese_suggestion_in_chinese(chat, chat_as, ali
     connect(alice, "gitee")
     browser(CHINESE, alice).get("/")
     with translation.override("zh-hans"):
-        suggestions = catalog.suggestions(alice)
+        suggestions = offer.suggestions(alice)
     assert len(suggestions) >= 6
     for suggestion in suggestions:
         chat = chat_as(alice)

@@ -45,6 +45,8 @@ EVENTS = {
     "memory.forgotten": _("Memory forgotten"),
     "memory.saved": _("Memory saved"),
     "model.configured": _("Model set up"),
+    "model.instructed": _("The company’s instructions changed"),
+    "model.removed": _("Model removed"),
     "operation.deleted": _("Operation deleted"),
     "operation.saved": _("Operation saved"),
     "policy.resumed": _("Actions resumed"),

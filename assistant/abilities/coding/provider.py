@@ -3,11 +3,12 @@
 from typing import Any
 
 from approvals.base.errors import Unavailable
-from assistant.chat import calls, endpoint, usage
+from assistant.chat import calls, usage
 from assistant.identity import client
 from assistant.identity.errors import ServiceError
 from assistant.identity.models import User
 from assistant.integrations.mcp import serving
+from assistant.llm import endpoints
 from sandbox import patches
 from sandbox.models import Status, Task
 from sandbox.provider import Endpoint
@@ -17,8 +18,8 @@ FILES_NAMED = 50
 
 class AssistantProvider:
     def endpoint(self) -> Endpoint | None:
-        current = endpoint.current()
-        return Endpoint(*current) if current.url else None
+        current = next(map(endpoints.of, endpoints.listed()), None)
+        return current and Endpoint(current.url, current.model, current.key)
 
     def git_authorization(self, user: User, url: str) -> str:
         try:

@@ -1,4 +1,6 @@
 import re
+import time
+from functools import lru_cache
 from typing import Annotated
 
 import pydantic
@@ -18,23 +20,16 @@ from sandbox.workspace import sources
 
 # People leave a chat while it works, so they get longer than the API's ten minutes.
 DECISION_SECONDS = 3600
+READY_SECONDS = 10
 
 
 class StartCodingTask(Args):
-    """Have a coding agent write, change or test code in an isolated sandbox.
+    """Have a coding agent, which sees only the instructions, write or test code in a sandbox. It gives a patch."""
 
-    It plans first, and the user decides on the plan and on each command. The result is a patch that the user can
-    download; nothing is pushed. The agent sees nothing of this conversation.
-    """
-
-    instructions: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] = Field(
-        max_length=MAX_INSTRUCTIONS, description="All that the agent must know, with any code that the user pasted."
-    )
-    repository: str = Field("", description="owner/name on GitHub, or an https git URL. Leave out to start empty.")
-    ref: str = Field("", description="A branch, tag or commit of the repository.")
-    mcp_servers: list[str] = Field(
-        [], description="Names of MCP servers (the NAME in mcp_NAME_ tools) whose read-only tools the agent may use."
-    )
+    instructions: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_INSTRUCTIONS)]
+    repository: str = Field("", description="owner/name or URL")
+    ref: str = ""
+    mcp_servers: list[str] = []
 
 
 def _spec(context: Context, args: StartCodingTask) -> Spec:
@@ -87,6 +82,12 @@ def find(context: Context, args: StartCodingTask) -> Started | None:
     return Started("task", str(task.pk)) if task else None
 
 
+@lru_cache(maxsize=1)
+def _can_run(period: float) -> bool:
+    """Found out once in each period, as it may mean asking the Docker engine."""
+    return not hosts.problem()
+
+
 TOOLS = [
     GuardedTool(
         name="start_coding_task",
@@ -95,5 +96,6 @@ TOOLS = [
         preview=preview,
         perform=start,
         reconcile=find,
+        ready=lambda: _can_run(time.monotonic() // READY_SECONDS),
     )
 ]

@@ -16,13 +16,13 @@ HEADING = "The user has asked you to remember these, listed by id. Follow them, 
 
 
 class Remember(Args):
-    """Keep a lasting preference or fact about the user for later conversations, in one sentence. Never a secret."""
+    """Keep a preference or fact about the user for later chats. Never a secret."""
 
     text: str
 
 
 class Forget(Args):
-    """Delete one of the memories that the system prompt lists."""
+    """Delete a memory."""
 
     memory_id: int
 

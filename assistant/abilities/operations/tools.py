@@ -87,7 +87,7 @@ def _shown(value: Any) -> str:
 
 
 class RequestApproval(Args):
-    """Get a recorded decision from the admins on something that no tool does. It performs nothing."""
+    """Ask the admins for a recorded decision. It performs nothing."""
 
     description: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
 
@@ -114,7 +114,7 @@ TOOLS = [request_approval]
 AGENTS = [
     Agent(
         name=_("operations"),
-        description="Runs IT operations that admins have registered, such as restarting a server.",
+        description="runs IT operations, such as restarting a server.",
         prompt=PROMPT,
         tools=[
             ReadTool(name="list_operations", label=_("List operations"), args=ListOperations, run=list_operations),

@@ -1,9 +1,8 @@
 from datetime import date, tzinfo
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from django.utils import timezone
 from django.utils.translation import gettext_noop
-from pydantic import Field
 
 from assistant.abilities.reports import collecting, writing
 from assistant.abilities.reports.parts import Findings, Period
@@ -16,20 +15,14 @@ from assistant.tools import Args, Context, Download, ReadTool, Result, Source, T
 LONGEST_DAYS = 366
 SHOWN_CHARACTERS = 16_000
 
-Day = Annotated[times.Time, Field(description="Such as 2030-01-31.")]
-
 
 class GenerateReport(Args):
-    """Report on the user's mail, calendar and GitHub activity. The user gets the whole report as a download.
-
-    daily, weekly (from Monday) and monthly cover the period that holds start_date, by default today. custom needs
-    start_date and end_date, and includes both. Quote the counts as given, and name any source that is not complete.
-    """
+    """Make a report of the user's mail, calendar and GitHub activity, for the period that holds start_date or today."""
 
     report_type: Literal["daily", "weekly", "monthly", "custom"]
-    start_date: Day | None = None
-    end_date: Day | None = None
-    sources: list[Literal["mail", "calendar", "github"]] = Field([], description="Empty for all.")
+    start_date: times.Time | None = None
+    end_date: times.Time | None = None
+    sources: list[Literal["mail", "calendar", "github"]] = []
 
 
 def generate(context: Context, args: GenerateReport) -> Result:
@@ -45,6 +38,7 @@ def generate(context: Context, args: GenerateReport) -> Result:
         "to": str(period.last),
         "sources": {origin.label: _state(findings) for origin, findings in found.items()},
         "report": shown,
+        "note": "The user has it whole as a download. Quote the counts as given, and name any incomplete source.",
     }
     whole = Download(f"{args.report_type}-report-{period.first}.md", writing.markdown(args.report_type, period, found))
     return Result(data, _sources(found, most), whole)

@@ -65,6 +65,8 @@ def page(request: web.Request, items: list[JSON], show: Callable[[JSON], JSON], 
         raise refusal(400, "BadRequest", "$top must be from 1 to 1000, and $skip a whole number.")
     end = int(skip) + min(int(top), limit)
     reply: JSON = {"value": [show(item) for item in items[int(skip) : end]]}
+    if request.query.get("$count") == "true":
+        reply["@odata.count"] = len(items)
     if end < len(items):
         reply["@odata.nextLink"] = str(request.url.update_query({"$skip": end}))
     return web.json_response(reply)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 
 from aiohttp import web
 
-from assistant.demo.model import rules, wire
+from assistant.demo.model import providers, responses, rules, wire
 from assistant.demo.model.replies import Fail, Raw, Reply
 from assistant.demo.service import JSON, Refusal, Service, bearer
 
@@ -33,12 +33,16 @@ class Model(Service):
         self.queued: deque[Scripted] = deque()
         self.default: Scripted = rules.answer  # For requests that find nothing queued.
         self.context_limit: int | None = None  # In tokens of four characters, over the messages.
+        self.too_long = "This model's maximum context length is {limit} tokens, but the messages have {used}."
+        self.acts_as = ""  # A provider, whose refusals it then makes.
 
     def environment(self) -> dict[str, str]:
         return {"DEPUTY_LLM_URL": f"{self.url}/v1", "DEPUTY_LLM_MODEL": self.name, "DEPUTY_LLM_KEY": self.key}
 
     def routes(self) -> Iterable[web.RouteDef]:
-        return [web.get("/v1/models", self.models), web.post("/v1/chat/completions", self.complete)]
+        yield web.get("/v1/models", self.models)
+        yield web.post("/v1/chat/completions", self.complete)
+        yield web.post("/v1/responses", self.complete)
 
     def script(self, *replies: Scripted) -> None:
         self.queued.extend(replies)
@@ -50,7 +54,13 @@ class Model(Service):
 
     async def complete(self, request: web.Request) -> web.StreamResponse:
         self._check_key(request)
-        body = await request.json()
+        body, is_responses = await request.json(), request.path.endswith("/responses")
+        if is_responses:
+            if fault := responses.fault(body):
+                raise refusal(Fail(400, fault))
+            body = responses.as_chat(body)
+        elif failure := providers.REFUSALS[self.acts_as](body):
+            raise refusal(failure)
         self._check_request(body)
         scripted = self.queued.popleft() if self.queued else self.default
         reply = scripted(body) if callable(scripted) else scripted
@@ -60,10 +70,9 @@ class Model(Service):
             return await self._stream(
                 request, itertools.cycle(reply.lines) if reply.forever else reply.lines, reply.delay
             )
-        if body.get("stream"):
-            return await self._stream(
-                request, wire.stream(body, reply), reply.delay or READABLE_PACE * self.practice.for_people
-            )
+        if is_responses or body.get("stream"):
+            lines = responses.stream(body, reply) if is_responses else wire.stream(body, reply)
+            return await self._stream(request, lines, reply.delay or READABLE_PACE * self.practice.for_people)
         if reply.hold:
             await self.wait_for(reply.hold)
         return web.json_response(wire.completion(body, reply))
@@ -77,12 +86,10 @@ class Model(Service):
             raise refusal(Fail(400, "'model' and 'messages' are required, and 'tools' may not be an empty list."))
         if fault := wire.pairing_fault(body["messages"]):
             raise refusal(Fail(400, fault))
+        if failure := providers.tools_fault(body.get("tools", [])):
+            raise refusal(failure)
         if self.context_limit and (used := wire.tokens(body["messages"])) > self.context_limit:
-            message = (
-                f"This model's maximum context length is {self.context_limit} tokens. "
-                f"However, your messages resulted in {used} tokens."
-            )
-            raise refusal(Fail(400, message, code="context_length_exceeded"))
+            raise refusal(Fail(400, self.too_long.format(limit=self.context_limit, used=used)))
 
     async def _stream(
         self, request: web.Request, lines: Iterable[str | bytes | JSON | threading.Event], delay: float

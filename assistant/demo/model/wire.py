@@ -39,14 +39,14 @@ def completion(request: JSON, reply: Say | Calls) -> JSON:
     message: JSON = {"role": "assistant", "content": reply.text or None}
     if reply.reasoning:
         message["reasoning_content"] = reply.reasoning
-    if calls := _tool_calls(reply):
+    if calls := tool_calls(reply):
         message["tool_calls"] = calls
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}
-    return _envelope(request, "chat.completion") | {"choices": [choice], "usage": _usage(request, reply)}
+    return _envelope(request, "chat.completion") | {"choices": [choice], "usage": usage(request, reply)}
 
 
 def stream(request: JSON, reply: Say | Calls) -> Iterator[JSON | str | threading.Event]:
-    envelope, calls = _envelope(request, "chat.completion.chunk"), _tool_calls(reply)
+    envelope, calls = _envelope(request, "chat.completion.chunk"), tool_calls(reply)
 
     def chunk(delta: JSON, finish_reason: str | None = None) -> JSON:
         return envelope | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
@@ -65,7 +65,7 @@ def stream(request: JSON, reply: Say | Calls) -> Iterator[JSON | str | threading
             yield chunk({"tool_calls": [{"index": index, "function": {"arguments": part}}]})
     yield chunk({}, "tool_calls" if calls else "stop")
     if (request.get("stream_options") or {}).get("include_usage"):
-        yield envelope | {"choices": [], "usage": _usage(request, reply)}
+        yield envelope | {"choices": [], "usage": usage(request, reply)}
     yield "data: [DONE]"
 
 
@@ -78,7 +78,7 @@ def _envelope(request: JSON, kind: str) -> JSON:
     }
 
 
-def _tool_calls(reply: Say | Calls) -> list[JSON]:
+def tool_calls(reply: Say | Calls) -> list[JSON]:
     return [
         {
             "id": f"call_{secrets.token_hex(8)}",
@@ -89,6 +89,8 @@ def _tool_calls(reply: Say | Calls) -> list[JSON]:
     ]
 
 
-def _usage(request: JSON, reply: Say | Calls) -> JSON:
-    prompt, answer = tokens(request["messages"]), tokens([reply.text, reply.reasoning, _tool_calls(reply)])
-    return {"prompt_tokens": prompt, "completion_tokens": answer, "total_tokens": prompt + answer}
+def usage(request: JSON, reply: Say | Calls) -> JSON:
+    prompt, answer = tokens(request["messages"]), tokens([reply.text, reply.reasoning, tool_calls(reply)])
+    counts: JSON = {"prompt_tokens": prompt, "completion_tokens": answer, "total_tokens": prompt + answer}
+    # As if all but the last message had been seen before.
+    return counts | {"prompt_tokens_details": {"cached_tokens": tokens(request["messages"][:-1])}}

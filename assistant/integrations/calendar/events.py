@@ -10,7 +10,9 @@ from pydantic import NaiveDatetime
 from assistant.integrations import times
 from assistant.integrations.graph import Body, Recipient, Resource
 from assistant.integrations.replies import compact, words
-from assistant.tools import Source
+from assistant.tools import Source, ThingKind
+
+EVENT = ThingKind("e", "an event", "list_calendar_events or search_calendar_events")
 
 SUMMARY = (
     "id,subject,start,end,isAllDay,isCancelled,type,location,organizer,attendees,bodyPreview,onlineMeeting,webLink"
@@ -83,7 +85,8 @@ class Event(Resource):
             recurring=self.type != "singleInstance",
             cancelled=self.is_cancelled,
         )
-        return {"id": self.id, "subject": self.subject, "day": f"{start:%A}"} | when | details
+        thing = EVENT(self.id, f"{self.subject} · {start:%Y-%m-%d}", self.web_link)
+        return {"id": thing, "subject": self.subject, "day": f"{start:%A}"} | when | details
 
     def source(self, shown: dict[str, Any]) -> Source:
         return Source(gettext_noop("an event from %(name)s"), self.organizer.address, words(shown))

@@ -1,4 +1,5 @@
 from datetime import datetime, time, timedelta
+from typing import Annotated
 
 from django.utils import timezone
 from django.utils.translation import gettext_noop
@@ -6,48 +7,46 @@ from pydantic import Field
 
 from assistant.integrations import graph, paging, times
 from assistant.integrations.arguments import Words
-from assistant.integrations.calendar.events import SUMMARY, Event
+from assistant.integrations.calendar.events import EVENT, SUMMARY, Event
 from assistant.integrations.replies import compact
-from assistant.tools import Args, Context, ReadTool, Result, Tool, ToolError
+from assistant.tools import UNLISTED, Args, Context, ReadTool, Result, Tool, ToolError
 
 DAY = timedelta(days=1)
-LONGEST_RANGE = 731 * DAY
+USUAL_RANGE, LONGEST_RANGE = 7 * DAY, 731 * DAY
 SEARCH_BACK, SEARCH_AHEAD = 30 * DAY, 180 * DAY
 MOST_ATTENDEES = 30
 
 
 class ListCalendarEvents(Args):
-    """List the user's events between two times, earliest first, with each occurrence of a recurring one.
+    """List the user's meetings and events. A bare date as end_time includes that day."""
 
-    A bare date as end_time includes that whole day. The end of an all-day event is its last day.
-    """
-
-    start_time: times.Time
-    end_time: times.Time
+    start_time: times.Time = "today"
+    end_time: times.Time | None = None
     limit: paging.Limit = 50
     page: paging.Page = ""
 
 
 class SearchCalendarEvents(Args):
-    """Find events by words in their subject, place, people or first lines: by default from 30 days ago to 180 ahead."""
+    """Find events by subject, place or people."""
 
     query: Words = Field(max_length=500)
-    start_time: times.Time | None = None
-    end_time: times.Time | None = None
+    start_time: Annotated[times.Time | None, UNLISTED] = None
+    end_time: Annotated[times.Time | None, UNLISTED] = None
     limit: paging.Limit = 25
     page: paging.Page = ""
 
 
 class GetCalendarEvent(Args):
-    """Read one event, with its description, attendees and meeting link."""
+    """Read one event's description, attendees and link."""
 
-    event_id: str = Field(min_length=1, max_length=1000)
+    event_id: Annotated[str, Field(min_length=1, max_length=1000), EVENT]
     page: paging.Page = ""
 
 
 def list_events(context: Context, args: ListCalendarEvents) -> Result:
-    zone = context.user.zone
-    return _listing(context, times.moment(args.start_time, zone), times.end(args.end_time, zone), "", args)
+    start = times.moment(args.start_time, context.user.zone)
+    end = times.end(args.end_time, context.user.zone) if args.end_time else start + USUAL_RANGE
+    return _listing(context, start, start + DAY if end == start else end, "", args)
 
 
 def search_events(context: Context, args: SearchCalendarEvents) -> Result:
@@ -65,7 +64,6 @@ def get_event(context: Context, args: GetCalendarEvent) -> Result:
         attendees=[f"{person} ({person.status.response})" for person in event.attendees[:MOST_ATTENDEES]],
         attendee_count=len(event.attendees),
         join_url=event.online_meeting.join_url,
-        url=event.web_link,
     )
     shown = event.summary(context.user.zone) | details | paging.take_text("description", event.body.text, args.page)
     return Result(shown, [event.source(shown)])
@@ -92,6 +90,7 @@ def _listing(
     return Result(found.notes | covered | {"events": found.shown}, list(map(Event.source, found.items, found.shown)))
 
 
+CANNOT = "create, change or answer events"
 TOOLS: list[Tool] = [
     ReadTool(
         name="list_calendar_events",

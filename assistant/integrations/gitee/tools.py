@@ -1,22 +1,22 @@
 from collections.abc import Iterator
 from datetime import tzinfo
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from django.utils.translation import gettext_noop
 from pydantic import AwareDatetime, BaseModel, Field, RootModel
 
 from assistant.integrations import paging, times
-from assistant.integrations.replies import compact, parse
-from assistant.tools import Args, Context, ReadTool, Result, Source
+from assistant.integrations.replies import cited, compact, parse
+from assistant.tools import UNLISTED, Args, Context, ReadTool, Result, Source
 
 LARGEST_PAGE = 100
 
 
 class ListRepositories(Args):
-    """List the user's Gitee repositories, the most recently pushed first."""
+    """List the user's Gitee repositories."""
 
-    query: str = Field("", max_length=200, description="Only repositories that match these words.")
-    visibility: Literal["all", "public", "private"] = "all"
+    query: str = Field("", max_length=200)
+    visibility: Annotated[Literal["all", "public", "private"], UNLISTED] = "all"
     limit: paging.Limit = 30
     page: paging.Page = ""
 
@@ -38,8 +38,7 @@ class Repository(BaseModel):
             language=self.language,
             stars=self.stargazers_count,
             pushed=self.pushed_at and times.local(self.pushed_at, zone),
-            url=self.html_url.removesuffix(".git"),
-        )
+        ) | cited(self.html_url.removesuffix(".git"), self.full_name)
 
 
 def list_repositories(context: Context, args: ListRepositories) -> Result:
@@ -60,7 +59,7 @@ def list_repositories(context: Context, args: ListRepositories) -> Result:
                 return
         raise paging.TooManyPages
 
-    found = paging.take(repositories(), lambda repo: repo.summary(context.user.zone), args.page, args.limit)
+    found = paging.take(repositories(), lambda repo: repo.summary(context.user.zone), args.page, args.limit, totals)
     label = gettext_noop("the Gitee repository %(name)s")
     sources = [Source(label, repo.full_name, repo.description) for repo in found.items if repo.description]
     return Result(totals | found.notes | {"repositories": found.shown}, sources)

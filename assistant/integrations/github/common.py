@@ -1,25 +1,20 @@
 """The arguments and requests that the GitHub tools share."""
 
 from collections.abc import Iterator
-from typing import Any
-
-from pydantic import Field
+from typing import Annotated, Any
 
 from assistant.identity import connections
 from assistant.identity.client import Api, Reply
 from assistant.identity.errors import NeedsConnection
 from assistant.integrations import paging
-from assistant.tools import Args, Context
+from assistant.tools import UNLISTED, Args, Context
 
 SERVICE = "GitHub"
 LARGEST_PAGE = 100
 
 
 class Reading(Args):
-    private: bool = Field(
-        False,
-        description="Ask the user for access to private repositories, if it is missing. Only when they want those.",
-    )
+    private: Annotated[bool, UNLISTED] = False  # A result that may lack private repositories says how to set it.
 
 
 def client(context: Context, args: Reading) -> Api:

@@ -13,7 +13,7 @@ from assistant.identity.errors import ServiceError
 from assistant.integrations import paging
 from assistant.integrations.arguments import Slug, Words
 from assistant.integrations.github.common import SERVICE, Reading, client, pages, sees_private
-from assistant.integrations.replies import compact, parse, words
+from assistant.integrations.replies import cited, compact, parse, words
 from assistant.tools import Context, Result, Source, ToolError
 
 LARGEST_FILE = 5 * 2**20
@@ -58,8 +58,8 @@ class Matches(BaseModel):
 class InRepository(Reading):
     owner: Slug
     repo: Slug
-    path: str = Field("", max_length=1000, description="The folder; by default the top one.")
-    ref: str | None = Field(None, max_length=255, description="A branch, tag or commit, if not the default branch.")
+    path: str = Field("", max_length=1000)
+    ref: str | None = Field(None, max_length=255)
     page: paging.Page = ""
 
     @property
@@ -69,7 +69,7 @@ class InRepository(Reading):
 
 
 class ListRepoContents(InRepository):
-    """List the files and folders in one folder of a GitHub repository."""
+    """List a folder of a GitHub repository."""
 
     limit: paging.Limit = 100
 
@@ -81,12 +81,9 @@ class GetFileContent(InRepository):
 
 
 class SearchCode(Reading):
-    """Search code on GitHub, in default branches. GitHub allows ten searches a minute."""
+    """Search code on GitHub by words, repo:OWNER/NAME, language: or path:."""
 
-    query: Words = Field(
-        max_length=500,
-        description="Words, narrowed by repo:owner/name, org:, user:, language: or path:.",
-    )
+    query: Words = Field(max_length=500)
     limit: paging.Limit = 15
     page: paging.Page = ""
 
@@ -105,7 +102,7 @@ def get_file(context: Context, args: GetFileContent) -> Result:
         count = len(parse(RootModel[list[Entry]], data, SERVICE).root)
         raise ToolError(f"{args.path} is a folder of {count} entries. Use github_list_repo_contents.")
     entry = parse(Entry, data, SERVICE)
-    shown = _summary(entry) | compact(url=entry.html_url)
+    shown = _summary(entry) | cited(entry.html_url, f"{args.owner}/{args.repo}/{entry.path}")
     if entry.type == "file":
         read = _decoded(entry, _bytes(context, args, entry))
         shown |= compact(guessed_encoding=not read.encoding.startswith("utf") and read.encoding)
@@ -124,7 +121,7 @@ def search_code(context: Context, args: SearchCode) -> Result:
             totals.update(compact(total=listing.total_count, incomplete=timed_out))
             yield from listing.items
 
-    found = paging.take(matches(), _match, args.page, args.limit)
+    found = paging.take(matches(), _match, args.page, args.limit, totals)
     sources = [Source(FILE, "{repository}/{path}".format_map(shown), words(shown)) for shown in found.shown]
     return Result(totals | found.notes | {"matches": found.shown}, sources)
 
@@ -134,7 +131,9 @@ def _contents(context: Context, args: InRepository) -> Any:
         return client(context, args).get(*args.segments, params={"ref": args.ref or None})
     except ServiceError as error:
         if error.status == 404 and not sees_private(context):
-            raise ToolError(f"{error} (Private repositories look like this too, until private is set.)") from None
+            raise ToolError(
+                f"{error} (Private repositories look like this too, until you call again with private=true.)"
+            ) from None
         raise
 
 
@@ -169,6 +168,5 @@ def _summary(entry: Entry) -> dict[str, Any]:
 
 def _match(match: Match) -> dict[str, Any]:
     fragments = [found.fragment[:500] for found in match.text_matches[:3]]
-    return {"repository": match.repository.full_name, "path": match.path} | compact(
-        url=match.html_url, fragments=fragments
-    )
+    page = cited(match.html_url, f"{match.repository.full_name}/{match.path}")
+    return {"repository": match.repository.full_name, "path": match.path} | page | compact(fragments=fragments)

@@ -12,7 +12,7 @@ from assistant.identity.errors import ServiceError
 from assistant.integrations import paging, times
 from assistant.integrations.arguments import Slug
 from assistant.integrations.github.common import SERVICE, Reading, client, pages, sees_private
-from assistant.integrations.replies import compact, parse
+from assistant.integrations.replies import cited, compact, parse
 from assistant.tools import Args, Context, Result, Source, ToolError
 
 
@@ -30,14 +30,15 @@ class Repository(BaseModel):
 
 
 class ListRepositories(Reading):
-    """List the GitHub repositories that the user owns or works on, most recently pushed first."""
+    """List the user's GitHub repositories."""
 
+    private: bool = Field(False, description="Only if the user wants private ones.")
     limit: paging.Limit = 30
     page: paging.Page = ""
 
 
 class StarRepository(Args):
-    """Star a GitHub repository as the user."""
+    """Star a GitHub repository."""
 
     owner: Slug
     repo: Slug
@@ -96,5 +97,4 @@ def _summary(repo: Repository, zone: tzinfo) -> dict[str, Any]:
         fork=repo.fork,
         stars=repo.stargazers_count,
         pushed=repo.pushed_at and times.local(repo.pushed_at, zone),
-        url=repo.html_url,
-    )
+    ) | cited(repo.html_url, repo.full_name)

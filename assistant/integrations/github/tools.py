@@ -3,6 +3,7 @@ from django.utils.translation import gettext_noop
 from assistant.integrations.github import files, repositories
 from assistant.tools import GuardedTool, ReadTool, Tool
 
+CANNOT = "write to GitHub, but for stars"
 # Reading what is public needs no scope.
 TOOLS: list[Tool] = [
     ReadTool(

@@ -12,8 +12,8 @@ from assistant.integrations import paging, times
 from assistant.integrations.arguments import FullName
 from assistant.integrations.github_activity import activity, server, shapes
 from assistant.integrations.github_activity.activity import Event, EventType
-from assistant.integrations.replies import compact, words
-from assistant.tools import Args, Context, ReadTool, Result, Source, Tool, ToolError
+from assistant.integrations.replies import cited, compact, words
+from assistant.tools import UNLISTED, Args, Context, ReadTool, Result, Source, Tool, ToolError
 
 LONGEST_RANGE = timedelta(days=367)
 MOST_FILES = 50
@@ -28,22 +28,19 @@ IDS = {
 
 
 class SearchActivity(Args):
-    """What the user did on GitHub between two times, newest first: commits, pull requests, issues, reviews, comments.
-
-    A bare date as end_at includes that whole day. Commits are those on default branches.
-    """
+    """The user's GitHub commits, pull requests, issues, reviews and comments."""
 
     start_at: times.Time
-    end_at: times.Time
-    event_types: list[EventType] = Field([], description="Empty for all.")
-    repository: FullName | None = Field(None, description="owner/name")
-    private: bool = Field(False, description="Ask the user for access to private repositories, if they want those.")
+    end_at: times.Time = "today"
+    event_types: Annotated[list[EventType], UNLISTED] = []
+    repository: FullName | None = None
+    private: Annotated[bool, UNLISTED] = False
     limit: paging.Limit = 50
     page: paging.Page = ""
 
 
 class GetActivityDetail(Args):
-    """Read the whole text of one event, named as github_search_activity names it."""
+    """Read one event from github_search_activity."""
 
     event_type: EventType
     repository: FullName
@@ -62,7 +59,9 @@ def search(context: Context, args: SearchActivity) -> Result:
     done = activity.collect(context.api, start, end, args.event_types or activity.TYPES, args.repository or "")
     found = paging.take(done.events, lambda event: _summary(event, zone), args.page, args.limit)
     state = {"coverage": "partial" if done.gaps else "complete", "counts": Counter(event.type for event in done.events)}
-    notes = compact(incomplete=" ".join(done.gaps[:3]), public_only=not sees_private)
+    notes = compact(
+        incomplete=" ".join(done.gaps[:3]), public_only=not sees_private and "For private ones, call with private=true."
+    )
     sources = [
         Source(WRITTEN_BY, each.author, words(shown), each.at)
         for each, shown in zip(found.items, found.shown, strict=True)
@@ -88,8 +87,7 @@ def _summary(event: Event, zone: tzinfo) -> dict[str, Any]:
         "external_id": event.external_id,
         "title": event.title[:200],
         "at": times.local(event.at, zone),
-        "url": event.url,
-    }
+    } | cited(event.url, f"{event.title} · {event.repository}")
 
 
 def _commit(github: server.GitHub, args: GetActivityDetail, zone: tzinfo) -> tuple[dict[str, Any], str]:

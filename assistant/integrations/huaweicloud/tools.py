@@ -5,6 +5,7 @@ from django.utils.translation import gettext_noop as _
 
 from assistant.identity.client import Api
 from assistant.identity.errors import ServiceError
+from assistant.integrations import paging
 from assistant.integrations.huaweicloud import access, sessions
 from assistant.tools import Args, Context, ReadTool, ToolError
 
@@ -13,10 +14,10 @@ LONGEST_DESCRIPTION = 100
 
 
 class ListUsers(Args):
-    """List the IAM users of the organisation's Huawei Cloud account."""
+    """List the company's Huawei Cloud IAM users."""
 
-    limit: int = pydantic.Field(50, ge=1, le=100)
-    page: str = pydantic.Field("", max_length=1000, description="The next_page of an earlier result.")
+    limit: paging.Limit = 50
+    page: str = pydantic.Field("", max_length=1000)
 
 
 class IamUser(pydantic.BaseModel):

@@ -1,9 +1,14 @@
 """A message as Graph gives it."""
 
+from typing import Annotated
+
 from pydantic import AwareDatetime, Field
 
 from assistant.integrations.graph import Body, Recipient, Resource
+from assistant.tools import ThingKind
 
+MAIL = ThingKind("m", "a mail", "list_emails or search_emails")
+MailId = Annotated[str, Field(min_length=1, max_length=1000), MAIL]
 SUMMARY = "id,subject,from,toRecipients,receivedDateTime,isRead,hasAttachments,importance,bodyPreview,webLink"
 ENVELOPE = "id,subject,from,toRecipients,ccRecipients,replyTo,receivedDateTime,conversationId,isDraft"
 WHOLE = f"{ENVELOPE},isRead,hasAttachments,importance,body,webLink"

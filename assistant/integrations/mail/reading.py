@@ -1,7 +1,6 @@
 """Listing, searching and reading mail."""
 
 from collections.abc import Iterable
-from datetime import tzinfo
 from typing import Any, Literal
 
 from django.utils.translation import gettext_noop
@@ -9,13 +8,13 @@ from pydantic import Field
 
 from assistant.integrations import graph, paging, times
 from assistant.integrations.arguments import Words
-from assistant.integrations.mail.messages import SUMMARY, WHOLE, Message
+from assistant.integrations.mail.messages import MAIL, SUMMARY, WHOLE, MailId, Message
 from assistant.integrations.replies import compact, words
 from assistant.tools import Args, Context, Result, Source
 
 
 class ListEmails(Args):
-    """List the user's mail, newest first, with the start of each text."""
+    """List the user's mail, newest first."""
 
     folder: Literal["inbox", "sentitems", "drafts", "archive", "deleteditems", "junkemail"] = "inbox"
     unread_only: bool = False
@@ -26,20 +25,17 @@ class ListEmails(Args):
 
 
 class SearchEmails(Args):
-    """Search the user's mail in every folder, newest first."""
+    """Search all of the user's mail by words, from:NAME, to:NAME or subject:WORD."""
 
-    query: Words = Field(
-        max_length=500,
-        description='Words to find. Also from:ann, to:ann, subject:budget, hasAttachments:true, "a phrase".',
-    )
+    query: Words = Field(max_length=500)
     limit: paging.Limit = 25
     page: paging.Page = ""
 
 
 class GetEmail(Args):
-    """Read the whole text of one mail. This does not mark it as read."""
+    """Read one whole mail, by its id from a list or search."""
 
-    email_id: str = Field(min_length=1, max_length=1000)
+    email_id: MailId
     page: paging.Page = ""
 
 
@@ -51,18 +47,19 @@ def list_emails(context: Context, args: ListEmails) -> Result:
         clauses.append(f"receivedDateTime lt {times.utc(times.moment(args.before, zone))}")
     if args.unread_only:
         clauses.append("isRead eq false")
-    params = {"$select": SUMMARY, "$orderby": "receivedDateTime desc"}
+    params = {"$select": SUMMARY, "$orderby": "receivedDateTime desc", "$count": "true"}
     if args.since or len(clauses) > 1:
         params["$filter"] = " and ".join(clauses)
     path, top = ("me", "mailFolders", args.folder, "messages"), paging.reach(args.page, args.limit)
-    return _listing(graph.walk(context.api, Message, *path, params=params, top=top), zone, args)
+    told: dict[str, Any] = {}
+    return _listing(graph.walk(context.api, Message, *path, params=params, top=top, told=told), context, args, told)
 
 
 def search_emails(context: Context, args: SearchEmails) -> Result:
     query = args.query if args.query.count('"') % 2 == 0 else args.query.replace('"', " ")
     escaped = " ".join(query.split()).replace("\\", "\\\\").replace('"', '\\"')
     params, top = {"$select": SUMMARY, "$search": f'"{escaped}"'}, paging.reach(args.page, args.limit)
-    return _listing(graph.walk(context.api, Message, "me", "messages", params=params, top=top), context.user.zone, args)
+    return _listing(graph.walk(context.api, Message, "me", "messages", params=params, top=top), context, args, {})
 
 
 def get_email(context: Context, args: GetEmail) -> Result:
@@ -71,21 +68,24 @@ def get_email(context: Context, args: GetEmail) -> Result:
         to=graph.named(mail.to_recipients, 20),
         cc=graph.named(mail.cc_recipients, 20),
         reply_to=graph.named(mail.reply_to, 10),
-        url=mail.web_link,
     )
-    shown = _summary(mail, context.user.zone) | more | paging.take_text("body", mail.body.text, args.page)
+    shown = _summary(mail, context) | more | paging.take_text("body", mail.body.text, args.page)
     return Result(shown, [_source(mail, shown)])
 
 
-def _listing(messages: Iterable[Message], zone: tzinfo, args: ListEmails | SearchEmails) -> Result:
-    found = paging.take(messages, lambda mail: _summary(mail, zone), args.page, args.limit)
+def _listing(
+    messages: Iterable[Message], context: Context, args: ListEmails | SearchEmails, told: dict[str, Any]
+) -> Result:
+    found = paging.take(messages, lambda mail: _summary(mail, context), args.page, args.limit, told)
     return Result(found.notes | {"emails": found.shown}, list(map(_source, found.items, found.shown)))
 
 
-def _summary(mail: Message, zone: tzinfo) -> dict[str, Any]:
-    return {"id": mail.id, "from": str(mail.author), "subject": mail.subject} | compact(
-        to=graph.named(mail.to_recipients, 3),
-        received=mail.received_date_time and times.local(mail.received_date_time, zone),
+def _summary(mail: Message, context: Context) -> dict[str, Any]:
+    thing = MAIL(mail.id, f"{mail.subject} · {mail.author}", mail.web_link)
+    only_to_user = [person.address for person in mail.to_recipients] == [context.api.account.lower()]
+    return {"id": thing, "from": str(mail.author), "subject": mail.subject} | compact(
+        to=not only_to_user and graph.named(mail.to_recipients, 3),
+        received=mail.received_date_time and times.local(mail.received_date_time, context.user.zone),
         unread=not mail.is_read,
         important=mail.importance == "high",
         has_attachments=mail.has_attachments,

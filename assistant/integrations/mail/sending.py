@@ -12,19 +12,18 @@ from approvals.preview import Fact, Origin, Preview
 from assistant.integrations import graph
 from assistant.integrations.arguments import Words
 from assistant.integrations.mail import addresses, receipts
-from assistant.integrations.mail.messages import ENVELOPE, Message
+from assistant.integrations.mail.messages import ENVELOPE, MailId, Message
 from assistant.tools import Args, Context, ToolError
 
 TO, CC, SUBJECT, SENT = gettext_noop("To"), gettext_noop("Cc"), gettext_noop("Subject"), gettext_noop("Sent")
-BODY = "The whole text, as plain text: no HTML or Markdown."
 
 
 class SendEmail(Args):
-    """Send a new mail as the user. To answer a mail, use reply_to_email."""
+    """Send a new mail, in plain text. Never guess an address."""
 
-    to: addresses.Addresses = Field(min_length=1, description="Mail addresses. Never guess one.")
+    to: addresses.Addresses = Field(min_length=1)
     subject: str = Field(max_length=255)
-    body: str = Field(max_length=100_000, description=BODY)
+    body: str = Field(max_length=100_000)
     cc: addresses.Addresses = []
 
     @field_validator("subject")
@@ -36,11 +35,11 @@ class SendEmail(Args):
 
 
 class ReplyToEmail(Args):
-    """Reply to a mail as the user, in its thread."""
+    """Reply to a mail, in plain text, by its id from a list or search."""
 
-    email_id: str = Field(min_length=1, max_length=1000)
-    body: Words = Field(max_length=100_000, description=BODY)
-    reply_all: bool = Field(False, description="Also copy the other recipients of that mail.")
+    email_id: MailId
+    body: Words = Field(max_length=100_000)
+    reply_all: bool = False
 
 
 def preview_send(context: Context, args: SendEmail) -> Preview:

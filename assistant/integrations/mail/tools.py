@@ -3,6 +3,7 @@ from django.utils.translation import gettext_noop
 from assistant.integrations.mail import reading, sending
 from assistant.tools import GuardedTool, ReadTool, Tool
 
+CANNOT = "archive, move, delete, flag or forward mail, or open attachments"
 TOOLS: list[Tool] = [
     ReadTool(
         name="list_emails",

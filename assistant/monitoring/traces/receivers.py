@@ -16,10 +16,10 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from approvals import signals as approval_signals
 from approvals.models import Approval
 from assistant.agent import signals as agent_signals
-from assistant.agent.model.reply import Reply
 from assistant.chat import signals as chat_signals
-from assistant.chat.endpoint import Endpoint
 from assistant.chat.models import CallStatus, Run, RunStatus, ToolCall
+from assistant.llm.endpoints import Endpoint
+from assistant.llm.reply import Reply
 from assistant.monitoring import names
 from assistant.monitoring.traces import requests, spans
 

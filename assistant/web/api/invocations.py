@@ -62,7 +62,9 @@ def _send(request: HttpRequest, body: schemas.Invocation) -> "Answer":
     user = chatter(request)
     conversation = access_conversation(user, body.conversation_id) if body.conversation_id else None
     try:
-        run = actions.send_message(user, body.message, conversation, body.client_message_id or "")
+        run = actions.send_message(
+            user, body.message, conversation, body.client_message_id or "", model=body.model or ""
+        )
     except actions.UseTheCard as refusal:
         return Answer(refusal.run, credentials.of(request), hint=str(refusal))
     return Answer(run, credentials.of(request))

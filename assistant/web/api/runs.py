@@ -25,7 +25,7 @@ def cancel_run(request: HttpRequest, run_id: str) -> dict[str, Any]:
 
 
 @router.post("/api/runs/{run_id}/retry", response=schemas.Run)
-def retry_run(request: HttpRequest, run_id: str) -> dict[str, Any]:
-    """Ask the model again after a failure. Tools that have run are not run again."""
-    actions.retry(access_run(chatter(request), run_id))
+def retry_run(request: HttpRequest, run_id: str, model: str = "") -> dict[str, Any]:
+    """Ask the model, or the one named, again after a failure. Tools that have run are not run again."""
+    actions.retry(access_run(chatter(request), run_id), model)
     return get_run(request, run_id)

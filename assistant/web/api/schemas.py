@@ -12,6 +12,7 @@ class Invocation(BaseModel):
     stream: bool = Field(False, description="Answer with server-sent events.")
     conversation_id: str | None = Field(None, description="Without one, a conversation is started.")
     client_message_id: str | None = Field(None, description="Repeating it gives the first run again.")
+    model: str | None = Field(None, description="The name of the model that answers this and later messages.")
     wait: bool = Field(True, description="With false, the run is given at once, however far it has got.")
 
 
@@ -28,7 +29,22 @@ class ConnectLink(BaseModel):
 
 class Usage(BaseModel):
     prompt_tokens: int
+    cached_tokens: int = Field(description="The part of the prompt's tokens that the server had kept.")
     completion_tokens: int
+    cost: float = Field(description="By the prices that an admin gave the model.")
+
+
+class Source(BaseModel):
+    handle: str = Field(description="As the answer cites it, in square brackets.")
+    title: str
+    url: str
+
+
+class Note(BaseModel):
+    """Deputy's own word on an answer, from the run's record."""
+
+    code: Literal["reads_failed", "nothing_read", "nothing_changed"]
+    text: str
 
 
 class Run(BaseModel):
@@ -38,10 +54,13 @@ class Run(BaseModel):
     conversation_id: str
     status: Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
     response: str
+    sources: list[Source]
+    notes: list[Note]
     approvals: list[ApprovalLink]
     connections: list[ConnectLink]
     error: str
     usage: Usage
+    model: str
 
 
 class NewConversation(BaseModel):
@@ -61,6 +80,7 @@ class Conversation(BaseModel):
     id: UUID
     title: str
     archived: bool
+    model: str = Field(description="The one that was picked; empty for the default.")
     last_seq: int
     created_at: datetime
     updated_at: datetime
@@ -88,10 +108,12 @@ class Message(BaseModel):
     seq: int
     run_id: str | None
     agent: str | None = Field(description="The sub-agent, if one wrote it.")
-    kind: Literal["user", "assistant", "call", "brief", "notice", "error"]
+    kind: Literal["user", "assistant", "call", "brief", "notice", "error", "compaction"]
     state: str
     text: str
     reasoning: str
+    sources: list[Source]
+    notes: list[Note]
     call: Call | None
     created_at: str
 

@@ -22,6 +22,7 @@ KNOWN = {
     "auth.group": ("people", _("Sets of people that a rule or a service can name.")),
     "identity.connection": ("plug", _("The accounts that people have connected. Their tokens are never shown.")),
     "identity.apikey": ("key", _("The keys with which programs act as a person.")),
+    "llm.languagemodel": ("spark", _("The models that people can pick, with their prices.")),
     "mcp.server": ("server", _("Servers that give Deputy more tools.")),
     "operations.operation": ("play", _("Jobs that Deputy can start in your automation, once approved.")),
     "huaweicloud.agency": ("cloud", _("The Huawei Cloud agency through which Deputy lists IAM users.")),

@@ -11,6 +11,7 @@ from approvals import actions as approvals
 from approvals.audit.models import Entry
 from approvals.base.errors import Invalid
 from assistant.agent import catalog
+from assistant.agent.prompt import definitions as sent
 from assistant.chat.models import Wait
 from assistant.demo.mcp.service import tool
 from assistant.demo.model import Calls, Say
@@ -47,7 +48,7 @@ def test_offering_tools_costs_one_query_and_no_network(wiki, alice, django_asser
     wiki.requests.clear()
     with django_assert_num_queries(1):
         offered = tools.tools_for(alice)
-    assert catalog.schema(offered[1])["function"] == {
+    assert sent.of(offered[1])["function"] == {
         "name": "mcp_wiki_search_pages",
         "description": wiki.tools[0]["description"],
         "parameters": wiki.tools[0]["inputSchema"],

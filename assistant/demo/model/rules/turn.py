@@ -14,6 +14,7 @@ from typing import Any
 from assistant.demo.model.replies import Calls, Say
 from assistant.demo.service import JSON
 
+SENT = re.compile(r"\[Sent \w+ (\d{4}-\d\d-\d\d) \d\d:\d\d\]\Z")
 DATA = re.compile(r"<data>(.*?)</data>", re.DOTALL)
 
 
@@ -47,14 +48,18 @@ class Outcome:
             return "That is submitted but not finished. I will tell you how it ends."
         if "outcome is unknown" in self.text:
             return "I cannot tell whether that happened, so I will not try again. Please check."
-        return plain(re.sub(r"</?data>", "", self.text).replace("by the user", "by you").replace("Their c", "C"))
+        return plain(
+            re.sub(r"</?data>", "", self.text.partition("\n")[0])
+            .replace("by the user", "by you")
+            .replace("Their c", "C")
+        )
 
 
 class Turn:
     def __init__(self, request: JSON, outcome: type[Outcome] = Outcome) -> None:
         messages = request["messages"]
         start = max((index for index, message in enumerate(messages) if message["role"] == "user"), default=0)
-        self.text = _content(messages[start]).strip()
+        self.text, self.sent = said(messages[start])
         self.tools = {tool["function"]["name"] for tool in request.get("tools", [])}
         self.system = _content(messages[0]) if messages[0]["role"] == "system" else ""
         self.outcome = outcome  # Words the results, in the user's language.
@@ -63,8 +68,7 @@ class Turn:
 
     @property
     def today(self) -> date:
-        stated = re.findall(r"\d{4}-\d\d-\d\d(?= \d\d:)", self.system)
-        return date.fromisoformat(stated[-1]) if stated else datetime.now(UTC).date()
+        return date.fromisoformat(self.sent) if self.sent else datetime.now(UTC).date()
 
     @property
     def signature(self) -> str:
@@ -104,6 +108,12 @@ class Rule:
     pattern: str  # Searched for in the user's message, ignoring case.
     follow: Callable[[Turn, re.Match[str]], None]
     example: str = ""
+
+
+def said(message: JSON) -> tuple[str, str]:
+    """A user's words, and the day on which Deputy says that they were sent."""
+    sent = SENT.search(text := _content(message))
+    return (text[: sent.start()].strip(), sent[1]) if sent else (text.strip(), "")
 
 
 def plain(value: object) -> str:

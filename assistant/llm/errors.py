@@ -1,14 +1,20 @@
 """Why the model server gave no answer, in words for the person who waits for it."""
 
+import json
 import re
+from contextlib import suppress
+from typing import Any
 
 from approvals.base.phrases import phrase as _
 from approvals.base.text import storable
+from assistant.llm.profiles import PROFILES
 
-OVERFLOW = re.compile(
-    r"context[ _](length|size|window)|too many tokens|prompt is too long|maximum.{0,30}tokens|input.{0,20}too long",
-    re.I,
-)
+# Every provider's wording counts for every profile, as gateways pass on the errors of what is behind them.
+OVERFLOW = re.compile("|".join(profile.too_long for profile in PROFILES.values()), re.IGNORECASE)
+
+
+class Refusal(Exception):
+    """An error inside an answer that began with 200. Its argument is the body, for `describe`."""
 
 
 class ModelError(Exception):
@@ -33,18 +39,46 @@ class NeedsAdmin(ModelError):
         self.for_admin = for_admin
 
 
-class ContextOverflow(ModelError):
+class BrokenCall(ModelError):
+    """The reply is a tool call that cannot be run. Telling the model so may help, once."""
+
+    def __init__(self, message: str, for_model: str) -> None:
+        super().__init__(message)
+        self.for_model = for_model
+
+
+class BadRequest(ModelError):
+    """The server refuses the request, in words that Deputy does not know. They may mean "too long"."""
+
+
+class ContextOverflow(BadRequest):
     """A shorter request may help."""
 
 
-def describe(status: int | None, error: object, key: str, retry_after: str = "") -> ModelError:
-    """The error for a refusal; or, without a status, for an `error` event in a stream."""
-    fields = error if isinstance(error, dict) else {"message": error}
+def describe(status: int | None, body: object, key: str, retry_after: str = "") -> ModelError:
+    """The error for a refusal; or, without a status, for an error event in a stream."""
+    fields = _innermost(body)
     said = storable(str(fields.get("message") or fields.get("detail") or ""))
     said = " ".join((said.replace(key, "[key]") if key else said).split())[:300]
-    refusal = _classify(status, fields, said, retry_after)
+    code = fields.get("code")
+    refusal = _classify(
+        status or (code if isinstance(code, int) and 400 <= code < 600 else None), fields, said, retry_after
+    )
     refusal.quoted = said
     return refusal
+
+
+def _innermost(body: Any) -> dict[str, Any]:
+    """Gemini wraps an error in a list, and OpenRouter keeps the real one, as text, in `metadata.raw`."""
+    if isinstance(body, str):
+        with suppress(ValueError, RecursionError):
+            body = json.loads(body)
+    if isinstance(body, list) and body:
+        body = body[0]
+    if not isinstance(body, dict):
+        return {"message": body}
+    raw = body["metadata"].get("raw") if isinstance(body.get("metadata"), dict) else None
+    return body | _innermost(inner) if (inner := raw or body.get("error")) else body
 
 
 def _classify(status: int | None, fields: dict[str, object], said: str, retry_after: str) -> ModelError:
@@ -64,6 +98,9 @@ def _classify(status: int | None, fields: dict[str, object], said: str, retry_af
         return PassingError(_("The model server is limiting requests (429)."), wait)
     if status == 413 or OVERFLOW.search(f"{fields.get('code')} {said}"):
         return ContextOverflow(said)
+    if status == 400 and "/responses" in said:
+        message = _("This model calls tools only through the Responses API. An admin must choose that API for it.")
+        return NeedsAdmin(message, _("This model calls tools only through the Responses API. Choose that API."))
     if status is None:
         return PassingError((_("The model server failed in mid-answer. %(said)s") % values).strip())
     if status >= 500 or status == 408:
@@ -72,4 +109,4 @@ def _classify(status: int | None, fields: dict[str, object], said: str, retry_af
         message = _("The model server knows no such address or model (404). An admin must check both. %(said)s")
         for_admin = _("The model server knows no such address or model (404). Check both. %(said)s")
         return NeedsAdmin((message % values).strip(), (for_admin % values).strip())
-    return ModelError((_("The model server refused the request (%(status)s). %(said)s") % values).strip())
+    return BadRequest((_("The model server refused the request (%(status)s). %(said)s") % values).strip())

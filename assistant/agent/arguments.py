@@ -1,0 +1,152 @@
+"""From what a model wrote to a tool's arguments. What is bent but has one meaning is mended here, and only here."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+import pydantic
+
+from approvals.base.errors import explain
+from approvals.base.phrases import phrase
+from approvals.base.text import storable_json
+from assistant.agent.prompt import definitions
+from assistant.chat import handles
+from assistant.chat.calls import as_data
+from assistant.tools import Args, ThingKind, Tool, ToolError
+
+JSON = dict[str, Any]
+SCALARS: dict[Any, Any] = {"integer": int, "number": int | float, "boolean": bool}
+WRAPPERS = ("arguments", "parameters", "args", "input")
+REPOSITORY = re.compile(r"(?:https?://[^/]+/)?([\w.-]+)/([\w.-]+?)(?:\.git)?/?")
+PROVIDERS_ID = re.compile(r"[!-?A-~]+")  # Visible ASCII with no "@": not an address, nor most subjects.
+
+
+def parse(tool: Tool[Any], written: str | JSON, conversation_id: UUID | None = None) -> Args:
+    """With a conversation, its handles are exchanged for the providers' ids."""
+    given = _read(tool, written)
+    try:
+        args: Args = tool.args.model_validate(given)
+    except pydantic.ValidationError:  # Arguments that are valid as they stand are never changed.
+        try:
+            args = tool.args.model_validate(_mend(given, definitions.parameters(tool.args)))
+        except pydantic.ValidationError as error:
+            raise _refusal(tool, phrase(f"The arguments are not valid: {explain(error)}")) from None
+    if conversation_id is None:
+        return args
+    ids = {name: _id(kind, name, getattr(args, name), conversation_id) for name, kind in _things(tool.args).items()}
+    return args.model_copy(update=ids)
+
+
+def _read(tool: Tool[Any], written: str | JSON) -> JSON:
+    try:
+        given = json.loads(written.strip() or "{}", strict=False) if isinstance(written, str) else written
+        json.dumps(given, allow_nan=False)  # Python reads NaN, but no database stores it.
+    except (ValueError, RecursionError):
+        raise _refusal(tool, phrase("The arguments are not complete, valid JSON.")) from None
+    given = {} if given is None else _decoded(given, dict)
+    if not isinstance(given, dict):
+        raise _refusal(tool, phrase("The arguments must be a JSON object."))
+    return dict(storable_json(given))
+
+
+def _refusal(tool: Tool[Any], cause: str) -> ToolError:
+    return ToolError(f"{cause}{definitions.CALL_AGAIN}{definitions.signature(tool)}.")
+
+
+def _decoded(value: Any, kind: type) -> Any:
+    """A list or an object that came as a string of JSON."""
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            if isinstance(inner := json.loads(value, strict=False, parse_constant=str), kind):
+                return storable_json(inner)
+    return value
+
+
+def _mend(given: JSON, schema: JSON) -> JSON:
+    fields, required = schema.get("properties", {}), schema.get("required", ())
+    for wrapper in set(WRAPPERS) - fields.keys():
+        if given.keys() - {"name"} == {wrapper} and isinstance(inner := _decoded(given[wrapper], dict), dict):
+            given = inner
+    mended = {}
+    for written, value in given.items():
+        name = _name(written, fields, given)
+        field = fields.get(name)
+        if name in required or not _is_absent(value, field):
+            mended[name] = _value(value, field) if isinstance(field, dict) else value
+    return mended | _owner_and_repo(mended) if {"owner", "repo"} <= fields.keys() else mended
+
+
+def _is_absent(value: Any, field: Any) -> bool:
+    """For optional free text with no default, "" may mean "clear it"."""
+    free_text = (
+        isinstance(field, dict) and field.get("type") == "string" and not field.keys() & {"default", "enum", "format"}
+    )
+    return value is None or value == [] or (value == "" and not free_text)
+
+
+def _owner_and_repo(given: JSON) -> JSON:
+    """From one argument that holds both, unless the other names another owner."""
+    full = REPOSITORY.fullmatch(str(given.get("repo") or given.get("owner")))
+    if full and str(given.get("owner") or full[1]).lower() in (full[1].lower(), full[0].lower()):
+        return {"owner": full[1], "repo": full[2]}
+    return {}
+
+
+def _name(written: str, fields: JSON, given: JSON) -> str:
+    """emailId, and id where there is only one id, are email_id."""
+    if written in fields:
+        return written
+    free = [name for name in fields if name not in given]
+    return _only([name for name in free if _plain(name) == _plain(written) or name.endswith(f"_{written}")], written)
+
+
+def _value(value: Any, field: JSON) -> Any:
+    kind = str(field.get("type"))
+    if kind == "array":
+        listed = value if isinstance(value := _decoded(value, list), list) else [value]
+        items = field.get("items")
+        return [_value(each, items) for each in listed] if isinstance(items, dict) else listed
+    if kind == "object":
+        return (
+            _mend(value, field) if isinstance(value := _decoded(value, dict), dict) and "properties" in field else value
+        )
+    if kind in ("string", *SCALARS) and isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    if kind == "string" and type(value) is int:
+        value = str(value)
+    if kind in SCALARS and isinstance(value, str):
+        value = _decoded(value.lower(), SCALARS[kind])
+    if isinstance(value, str) and _plain(value) and value not in (choices := field.get("enum", [value])):
+        return _only([each for each in choices if _plain(str(each)).startswith(_plain(value))], value)
+    return value
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).lower()
+
+
+def _only(candidates: list[Any], otherwise: str) -> Any:
+    return candidates[0] if len(candidates) == 1 else otherwise
+
+
+def _things(args: type[Args]) -> dict[str, ThingKind]:
+    fields = args.model_fields.items()
+    return {name: mark for name, field in fields for mark in field.metadata if isinstance(mark, ThingKind)}
+
+
+def _id(kind: ThingKind, name: str, given: str, conversation_id: UUID) -> str:
+    given = given.strip()
+    if handle := handles.HANDLE.fullmatch(given.strip("[]").lower()):
+        found = handles.named(conversation_id, [(handle[1], handle[2])])
+        if found and found[0].letter == kind.letter:
+            return found[0].reference
+        likely = []
+    elif not (likely := handles.like(conversation_id, kind, given)) and PROVIDERS_ID.fullmatch(given):
+        return given
+    cause = phrase(f"{given[:100]!r} is not the id of {kind.noun}.")
+    if not likely:
+        raise ToolError(f"{cause}{definitions.CALL_AGAIN}an id from {kind.found_with}: search or list first.")
+    choices = as_data("; ".join(f"{each} ({each.title[:120]})" for each in likely))
+    raise ToolError(f"{cause}{definitions.CALL_AGAIN}one of these as {name}: {choices}")

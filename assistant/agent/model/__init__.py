@@ -1,1 +1,0 @@
-"""Speaking to an OpenAI-compatible server."""

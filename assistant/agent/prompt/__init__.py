@@ -1,0 +1,1 @@
+"""What the model is sent. A request only grows, so that servers can keep its beginning, until a compaction."""

@@ -1,0 +1,81 @@
+"""A tool's definition for the model. It is paid for in every request, so it holds only what helps to call it."""
+
+from functools import lru_cache
+from typing import Any
+
+from assistant.tools import Args, Tool
+
+JSON = dict[str, Any]
+CALL_AGAIN = "\nCall again with "  # What follows it in an error is for the model alone.
+# Limits are enforced when the call comes; llama.cpp would unroll one into its grammar.
+UNSENT = {"title", "maxLength", "minLength", "maxItems", "minItems", "default", "unlisted"}
+REFUSED_AT_ROOT = ("anyOf", "oneOf", "allOf", "enum", "not")
+
+
+def of(tool: Tool[Any]) -> JSON:
+    arguments: type = tool.args
+    return {"type": "function", "function": {"name": tool.name, **_lean(arguments)}}
+
+
+def is_usable(tool: Tool[Any]) -> bool:
+    """OpenAI refuses a whole request for one tool whose arguments are not a plain object."""
+    schema = parameters(tool.args)
+    return schema.get("type") == "object" and not any(word in schema for word in REFUSED_AT_ROOT)
+
+
+@lru_cache(maxsize=2048)
+def parameters(args: type[Args]) -> JSON:
+    """The whole schema, but with "X or null" as X."""
+    schema = dict(args.model_json_schema())
+    return schema | {"properties": {name: _not_null(field) for name, field in schema.get("properties", {}).items()}}
+
+
+def _not_null(field: Any) -> Any:
+    kinds = [each for each in field.get("anyOf", ()) if each != {"type": "null"}] if isinstance(field, dict) else []
+    if len(kinds) == 1 and isinstance(kinds[0], dict):
+        return kinds[0] | {name: value for name, value in field.items() if name != "anyOf"}
+    return field
+
+
+@lru_cache(maxsize=2048)
+def _lean(args: type[Args]) -> JSON:
+    schema = dict(parameters(args))
+    description = " ".join(str(schema.pop("description", "")).split())
+    schema.pop("title", None)
+    if schema.get("additionalProperties") is False:
+        del schema["additionalProperties"]
+    listed = {name: field for name, field in schema["properties"].items() if not _is_unlisted(field)}
+    return {
+        "description": description,
+        "parameters": schema | {"properties": {n: _field(f) for n, f in listed.items()}},
+    }
+
+
+def _is_unlisted(field: Any) -> bool:
+    return isinstance(field, dict) and field.get("unlisted") is True
+
+
+def _field(field: Any) -> Any:
+    if not isinstance(field, dict):
+        return field
+    return {name: value for name, value in field.items() if name not in UNSENT or (name == "default" and value)}
+
+
+def for_people(error: str) -> str:
+    return error.partition(CALL_AGAIN)[0]
+
+
+def signature(tool: Tool[Any]) -> str:
+    """Such as get_email(email_id: string, page?: string)."""
+    schema = of(tool)["function"]["parameters"]
+    required = schema.get("required", ())
+    parts = (f"{name}{'' if name in required else '?'}: {_type(field)}" for name, field in schema["properties"].items())
+    return f"{tool.name}({', '.join(parts)[:1000]})"
+
+
+def _type(field: Any) -> str:
+    if not isinstance(field, dict):
+        return "any"
+    if field.get("type") == "array":
+        return f"[{_type(field.get('items'))}]"
+    return "|".join(map(str, field["enum"])) if "enum" in field else str(field.get("type", "any"))

@@ -1,0 +1,1 @@
+"""Language models: which ones there are, and how each is spoken to. It knows nothing of chats."""

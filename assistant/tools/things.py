@@ -1,0 +1,29 @@
+"""Mails, events and the like in tools' results and arguments. The model knows each by a short handle, such as m3."""
+
+from dataclasses import dataclass
+from typing import Self
+
+
+@dataclass(frozen=True)
+class ThingKind:
+    """As `Annotated[str, KIND]`, it marks an argument that takes a handle. The tool gets the provider's id."""
+
+    letter: str
+    noun: str  # Such as "a mail".
+    found_with: str  # The tools whose results name such things.
+
+    def __call__(self, reference: str, label: str, link: str = "") -> "Thing":
+        return Thing(reference, self, label, link)
+
+
+class Thing(str):
+    """A provider's id in a result. The model gets a handle in its place, and an answer that cites it gets the link."""
+
+    kind: ThingKind
+    label: str
+    link: str
+
+    def __new__(cls, reference: str, kind: ThingKind, label: str, link: str) -> Self:
+        thing = super().__new__(cls, reference)
+        vars(thing).update(kind=kind, label=label, link=link)
+        return thing
