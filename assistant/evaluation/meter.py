@@ -24,14 +24,17 @@ class Meter:
         self.previous = ""
         self.answered = False  # Whether the model has ever sent anything.
         self.sent = self.repeated = 0  # In characters, as every model has a tokenizer of its own.
-        signals.asked.connect(self.count)
+        signals.asked.connect(self.hear)
 
-    def count(self, request: dict[str, Any], reply: Any, **details: Any) -> None:
+    def hear(self, request: dict[str, Any], reply: Any, **details: Any) -> None:
+        self.answered |= reply.first_token is not None
+        self.measure(request)
+
+    def measure(self, request: dict[str, Any]) -> None:
         text = as_read(request)
         self.sent += len(text)
         self.repeated += same_beginning(self.previous, text)
         self.previous = text
-        self.answered |= reply.first_token is not None
 
     def take_share(self) -> float:
         """The share of the requests since the last call."""

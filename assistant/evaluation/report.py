@@ -4,13 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 Entry = dict[str, Any]
-COUNTS = ("done", "input_tokens", "cacheable_tokens", "cached_tokens", "output_tokens", "seconds")
+COUNTS = ("done", "input_tokens", "cacheable_tokens", "cached_tokens", "output_tokens", "cost", "seconds")
 
 
 def total(entries: Sequence[Entry]) -> Entry:
-    costs = [entry["cost"] for entry in entries if entry["cost"] is not None]
-    sums = {name: round(sum(entry[name] for entry in entries), 1) for name in COUNTS}
-    return {"jobs": len(entries), **sums, "cost": round(sum(costs), 6) if costs else None}
+    return {"jobs": len(entries)} | {name: round(sum(entry[name] for entry in entries), 6) for name in COUNTS}
 
 
 def table(entries: Sequence[Entry]) -> Iterator[dict[str, str]]:
@@ -25,6 +23,6 @@ def table(entries: Sequence[Entry]) -> Iterator[dict[str, str]]:
             "cacheable": f"{sums['cacheable_tokens'] / max(sums['input_tokens'], 1):.0%}",
             "cached": f"{sums['cached_tokens'] / max(sums['input_tokens'], 1):.0%}",
             "output_tokens": f"{sums['output_tokens']:,}",
-            "cost": "no prices" if sums["cost"] is None else f"{sums['cost']:.4f}",
+            "cost": f"{sums['cost']:.4f}" if sums["cost"] else "no prices",
             "time": f"{sums['seconds']:.0f} s",
         }

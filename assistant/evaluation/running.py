@@ -40,8 +40,7 @@ def run_job(job: Job, practice: Practice, meter: Meter, wait: Callable[[], None]
     outcome.unread = [service for service, path in job.reads.items() if not office.was_read(service, path)]
 
     usages = [status.describe(each)["usage"] for each in run.conversation.runs.all()]
-    total = {name: sum(usage.get(name) or 0 for usage in usages) for name in usages[0]}
-    costs = [float(usage["cost"]) for usage in usages if usage.get("cost") is not None]
+    total = {name: sum(usage[name] for usage in usages) for name in usages[0]}
     why = faults(job, outcome)
     return {
         "name": job.name,
@@ -50,9 +49,9 @@ def run_job(job: Job, practice: Practice, meter: Meter, wait: Callable[[], None]
         "why": why,
         "input_tokens": total["prompt_tokens"],
         "cacheable_tokens": round(total["prompt_tokens"] * meter.take_share()),
-        "cached_tokens": total.get("cached_tokens", 0),
+        "cached_tokens": total["cached_tokens"],
         "output_tokens": total["completion_tokens"],
-        "cost": sum(costs) if costs else None,
+        "cost": round(total["cost"], 6),
         "seconds": round(time.monotonic() - started, 1),
         "transcript": list(_transcript(run.conversation)),
     }

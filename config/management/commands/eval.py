@@ -14,8 +14,8 @@ import config
 from approvals.base.commands import BaseCommand
 from approvals.base.errors import Problem
 from approvals.base.text import for_terminal
-from assistant.chat import endpoint
 from assistant.evaluation import job, report
+from assistant.llm import endpoints
 from config import evaluation
 
 # Of the real installation's settings, only those about reaching the model and waiting for it apply.
@@ -39,13 +39,12 @@ class Command(BaseCommand):
         if listing:
             rows = ({"job": each.name, "area": each.area, "ask": " / ".join(each.ask)} for each in jobs)
             return self.show(rows, as_json=as_json, empty="")
-        server = endpoint.current()
-        variables = {"DEPUTY_LLM_URL": server.url, "DEPUTY_LLM_MODEL": server.model, "DEPUTY_LLM_KEY": server.key}
+        server = endpoints.named(model) if model else endpoints.default()
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         entries: list[report.Entry] = []
         try:
-            for entry in _run(names, variables):
+            for entry in _run(names, server.environment()):
                 entries.append(entry)
                 self.progress(entry, f"{len(entries)}/{len(jobs)}", transcripts)
         except KeyboardInterrupt:
