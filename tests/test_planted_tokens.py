@@ -49,7 +49,9 @@ def test_no_credential_reaches_the_database_a_log_a_page_the_queue_or_the_model(
 ):
     for name in ("assistant", "approvals", "config", "sandbox"):
         caplog.set_level(logging.DEBUG, name)
-    models.save_model(LanguageModel(name="other", url=practice.model.url, model="any"), practice.model.key, by=root)
+    models.save_model(
+        LanguageModel(name="other", url=f"{practice.model.url}/v1", model="any"), practice.model.key, by=root
+    )
     settings.DEPUTY_LLM_URL = settings.DEPUTY_LLM_KEY = ""
     connect(chat.user, "gitee")
     key, alice = api_key(chat.user, "chat"), practice.people["alice"]

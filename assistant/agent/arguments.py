@@ -18,6 +18,7 @@ from assistant.tools import Args, ThingKind, Tool, ToolError
 
 JSON = dict[str, Any]
 SCALARS: dict[Any, Any] = {"integer": int, "number": int | float, "boolean": bool}
+ALIASES = {"repository": "repo"}
 WRAPPERS = ("arguments", "parameters", "args", "input")
 REPOSITORY = re.compile(r"(?:https?://[^/]+/)?([\w.-]+)/([\w.-]+?)(?:\.git)?/?")
 PROVIDERS_ID = re.compile(r"[!-?A-~]+")  # Visible ASCII with no "@": not an address, nor most subjects.
@@ -99,7 +100,14 @@ def _name(written: str, fields: JSON, given: JSON) -> str:
     if written in fields:
         return written
     free = [name for name in fields if name not in given]
-    return _only([name for name in free if _plain(name) == _plain(written) or name.endswith(f"_{written}")], written)
+    return _only(
+        [
+            name
+            for name in free
+            if _plain(name) == _plain(written) or name.endswith(f"_{written}") or name == ALIASES.get(written)
+        ],
+        written,
+    )
 
 
 def _value(value: Any, field: JSON) -> Any:

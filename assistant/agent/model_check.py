@@ -16,7 +16,8 @@ from assistant.llm.reply import Reply
 SECONDS = 90  # For each of the two requests. A local model may have to be loaded first.
 ENOUGH_CONTEXT = 8192
 # `remember` is there for everyone, whatever is set up. Nothing is run.
-REQUEST = "Use your remember tool to remember this for later: I prefer short answers."
+REQUEST = "Remember that I prefer short answers. Use your remember tool."
+NO_CALL = phrase("The model answered, but called no tool. Deputy needs a model and a server that do.")
 RAISE_CONTEXT = {
     "ollama": phrase("Ollama cuts longer requests silently. Start it with OLLAMA_CONTEXT_LENGTH=16384 or more."),
     "llamacpp": phrase("Start llama-server with --ctx-size 16384 or more."),
@@ -26,9 +27,9 @@ RAISE_CONTEXT = {
 
 @dataclass(frozen=True)
 class Verdict:
-    failure: str = ""
-    told_context: int | None = None  # What the server said of its context.
-    warnings: tuple[str, ...] = ()
+    failure: str
+    told_context: int | None  # What the server said of its context.
+    warnings: tuple[str, ...]
 
 
 def check(endpoint: Endpoint, user: User | None = None, *, keep_context: bool = False) -> Verdict:
@@ -39,19 +40,19 @@ def check(endpoint: Endpoint, user: User | None = None, *, keep_context: bool = 
     way, told = next(((way, size) for way in ways if (size := context.ask(endpoint, way))), ("", None))
     offered = offer.to(user)
     size = min(filter(None, [told, endpoint.context]), default=endpoint.profile.context)
+    failure, warnings = "", []
     try:
         _call_a_tool(endpoint, user, offered, size)
     except ModelError as error:
-        return Verdict(error.for_admin if isinstance(error, NeedsAdmin) else str(error))
-    warnings = []
-    if size < ENOUGH_CONTEXT:
+        failure = error.for_admin if isinstance(error, NeedsAdmin) else str(error)
+    if size < ENOUGH_CONTEXT and (told or not failure):
         fix = RAISE_CONTEXT.get(way or own, RAISE_CONTEXT[""])
         warnings.append(phrase(f"Its context holds only {size} tokens, so chats are shortened early and often. {fix}"))
     if told and told < (assumed := endpoint.context or (told if own or keep_context else endpoint.profile.context)):
         warnings.append(phrase(f"The server holds {told} tokens, and Deputy assumes {assumed}. Set the context size."))
     if unusable := ", ".join(tool.name for tool in offered.withheld.get(offer.UNUSABLE, ())):
         warnings.append(phrase(f"These tools are left out, as their arguments are not a plain object: {unusable}"))
-    return Verdict(told_context=told, warnings=tuple(warnings))
+    return Verdict(failure, told, tuple(warnings))
 
 
 def _call_a_tool(endpoint: Endpoint, user: User, offered: offer.Offer, size: int) -> None:
@@ -64,7 +65,7 @@ def _call_a_tool(endpoint: Endpoint, user: User, offered: offer.Offer, size: int
     request = {"messages": messages, "tools": list(map(definitions.of, tools.values()))}
     reply = _ask(endpoint, request)
     if not any(call.name in tools and call.is_whole for call in reply.calls):
-        raise ModelError(phrase("The model answered, but called no tool. Deputy needs a model and a server that do."))
+        raise ModelError(NO_CALL)
     # Some servers take the first request, and refuse the one that carries a call and its result.
     calls = [
         {"id": f"call{place:05}", "type": "function", "function": {"name": call.name, "arguments": call.arguments}}

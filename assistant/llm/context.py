@@ -13,18 +13,18 @@ from assistant.llm.models import SMALLEST_CONTEXT
 KEPT_SECONDS = 300
 LOAD_SECONDS = 120
 
-_told: dict[str, tuple[float, int | None]] = {}  # By endpoint: until when it holds, and what the server said.
+told: dict[str, tuple[float, int | None]] = {}  # By endpoint: until when it holds, and what the server said.
 
 
 def size_of(endpoint: Endpoint) -> int:
     """The admin's number; or else the server's, where its profile says that it tells; or else the profile's."""
     if endpoint.context or not endpoint.profile.tells_context:
         return endpoint.context or endpoint.profile.context
-    until, told = _told.get(endpoint.identity, (0, None))
+    until, size = told.get(endpoint.identity, (0, None))
     if until < time.monotonic():
-        told = ask(endpoint, endpoint.profile.tells_context) or told
-        _told[endpoint.identity] = time.monotonic() + (KEPT_SECONDS if told else 10), told
-    return told or endpoint.profile.context
+        size = ask(endpoint, endpoint.profile.tells_context) or size
+        told[endpoint.identity] = time.monotonic() + (KEPT_SECONDS if size else 10), size
+    return size or endpoint.profile.context
 
 
 def ask(endpoint: Endpoint, way: str) -> int | None:

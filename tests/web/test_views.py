@@ -45,7 +45,8 @@ def test_a_chat_is_exported_as_markdown(client, alice, run):
     response = client.get(f"/chat/{run.conversation_id}/export/")
     assert response["Content-Disposition"] == 'attachment; filename="any-news.md"'
     lines = [line.partition(" · ")[0] for line in response.text.splitlines() if line]
-    assert lines == ["# Any news?", "## You", "Any news?", "## Deputy", "> List mail: Done", "You have **mail**."]
+    assert lines[:4] == ["# Any news?", "## You", "Any news?", "## Deputy"]
+    assert lines[4:] == ["> List mail: Done", "You have **mail**.", "Nothing was changed."]
 
 
 def test_a_calls_file_is_linked_and_downloaded(client, alice, run):

@@ -34,7 +34,7 @@ class SearchActivity(Args):
     end_at: times.Time = "today"
     event_types: Annotated[list[EventType], UNLISTED] = []
     repository: FullName | None = None
-    private: Annotated[bool, UNLISTED] = False
+    private: bool = False
     limit: paging.Limit = 50
     page: paging.Page = ""
 
@@ -59,9 +59,7 @@ def search(context: Context, args: SearchActivity) -> Result:
     done = activity.collect(context.api, start, end, args.event_types or activity.TYPES, args.repository or "")
     found = paging.take(done.events, lambda event: _summary(event, zone), args.page, args.limit)
     state = {"coverage": "partial" if done.gaps else "complete", "counts": Counter(event.type for event in done.events)}
-    notes = compact(
-        incomplete=" ".join(done.gaps[:3]), public_only=not sees_private and "For private ones, call with private=true."
-    )
+    notes = compact(incomplete=" ".join(done.gaps[:3]), public_only=not sees_private)
     sources = [
         Source(WRITTEN_BY, each.author, words(shown), each.at)
         for each, shown in zip(found.items, found.shown, strict=True)

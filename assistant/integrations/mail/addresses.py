@@ -1,6 +1,7 @@
 """Mail addresses as people write them. Each must name exactly one mailbox."""
 
 import re
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -10,7 +11,8 @@ from approvals.base.text import is_hidden
 # Stricter than the standard library's parser, which makes the best of anything and so can pick the wrong address.
 ADDRESS = r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(?:\.[\w-]+)+"
 WRITTEN = re.compile(rf'({ADDRESS})|(?:"[^"]*" *|[^<>@"]*)<({ADDRESS})>')
-LONGEST = 400
+PART = re.compile(r'(?:"[^"]*"|[^,;，；])+')
+LONGEST, MOST = 400, 100
 
 
 def bare(written: str) -> str:
@@ -26,8 +28,28 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else [] if value is None else value
 
 
-def _distinct(addresses: list[str]) -> list[str]:
-    return list(dict.fromkeys(map(bare, addresses)))
+def _distinct(entries: list[str]) -> list[str]:
+    return list(dict.fromkeys(address for entry in entries for address in _split(entry)))
 
 
-Addresses = Annotated[list[str], Field(max_length=100), BeforeValidator(_listed), AfterValidator(_distinct)]
+def _split(entry: str) -> list[str]:
+    """One entry may hold several addresses, with commas or semicolons between them."""
+    if len(entry) <= LONGEST * MOST and len(parts := [part for part in PART.findall(entry) if part.strip()]) > 1:
+        with suppress(ValueError):  # As in: Lee, Ann <ann@example.com>
+            return list(map(bare, parts))
+    return [bare(entry)]
+
+
+def _not_too_many(addresses: list[str]) -> list[str]:
+    if len(addresses) > MOST:
+        raise ValueError(f"give at most {MOST} addresses")
+    return addresses
+
+
+Addresses = Annotated[
+    list[str],
+    Field(max_length=MOST),
+    BeforeValidator(_listed),
+    AfterValidator(_distinct),
+    AfterValidator(_not_too_many),
+]

@@ -51,7 +51,7 @@ def test_offering_tools_costs_one_query_and_no_network(wiki, alice, django_asser
     assert sent.of(offered[1])["function"] == {
         "name": "mcp_wiki_search_pages",
         "description": wiki.tools[0]["description"],
-        "parameters": wiki.tools[0]["inputSchema"],
+        "parameters": {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]},
     }
     assert wiki.requests == []
 
@@ -84,8 +84,8 @@ def test_addresses_and_links_in_the_arguments_are_on_the_card_with_their_origin(
 
 
 def test_arguments_and_edits_must_fit_the_schema(wiki, chat, alice):
-    chat.say("go", Calls((SEARCH[0], {"query": 7}), (WRITE[0], {"title": "x"})), Calls(WRITE))
-    assert "query: 7 is not of type 'string'" in chat.results[0]
+    chat.say("go", Calls((SEARCH[0], {"query": {"a": 7}}), (WRITE[0], {"title": "x"})), Calls(WRITE))
+    assert "query: {'a': 7} is not of type 'string'" in chat.results[0]
     assert "'text' is a required property" in chat.results[1]
     with pytest.raises(Invalid, match="'owner' was unexpected"):
         approvals.edit(chat.card, alice, WRITE[1] | {"owner": "bob"}, chat.card.digest)

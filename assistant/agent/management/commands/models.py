@@ -81,7 +81,7 @@ class Command(Subcommands):
         """Have a model, by default the one for new chats, call one of the real tools. Nothing is run."""
         endpoint = endpoints.named(name)
         if (verdict := model_check.check(endpoint)).failure:
-            raise Problem(f"{endpoint.name}: {verdict.failure}")
+            raise Problem(f"{endpoint.name}: {' '.join([verdict.failure, *verdict.warnings])}")
         self.stdout.write(f"{endpoint.name} answers, and calls tools.")
         for warning in verdict.warnings:
             self.stdout.write(for_terminal(f"Warning: {warning}"))

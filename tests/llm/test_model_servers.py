@@ -12,17 +12,7 @@ from assistant.llm import chat_completions
 from assistant.llm.reply import Reply
 from tests.support.calls import mail
 from tests.support.services import free_port, wait_until
-
-DONE = "data: [DONE]"
-
-
-def chunk(finish_reason=None, **delta):
-    return {"choices": [{"delta": delta, "finish_reason": finish_reason}]}
-
-
-def part(name=None, arguments=None, **more):
-    return {"function": {"name": name, "arguments": arguments}, **more}
-
+from tests.support.streams import DONE, chunk, part
 
 A, B = '{"query": "a"}', '{"query": "b"}'
 BENT = {
