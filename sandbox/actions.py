@@ -26,9 +26,6 @@ log = structlog.get_logger(__name__)
 
 ACTION = "start_coding_task"  # A rule that denies the chat's tool closes the API and the command too.
 ENDED = phrase("The task has ended.")
-NO_MODEL = phrase(
-    "No model is set up. An admin can do that on the set-up page, or with DEPUTY_LLM_URL and DEPUTY_LLM_MODEL."
-)
 
 
 def submit(user: Any, spec: Spec, *, origin: str = "", any_folder: bool = False) -> Task:
@@ -36,12 +33,10 @@ def submit(user: Any, spec: Spec, *, origin: str = "", any_folder: bool = False)
     if denial := rules.refusal(ACTION):
         audit.record("sandbox.refused", actor=user, action=ACTION, outcome="denied")
         raise rules.Refused(denial)
-    endpoint = provider().endpoint()
-    if endpoint is None:
-        raise Unavailable(NO_MODEL, code="no_model")
+    model = provider().model(user, spec.opencode_profile.model)
     if refusal := provider().usage_refusal(user):
         raise TooMany(refusal, code="budget_used")
-    request = storable_json(policy.admit(spec, endpoint.model))
+    request = storable_json(policy.admit(spec, model.id))
     policy.check_mcp_servers(spec, provider().mcp_servers(user))
     try:
         sources.check(spec.workspace)
@@ -50,6 +45,7 @@ def submit(user: Any, spec: Spec, *, origin: str = "", any_folder: bool = False)
         raise
     pk = uuid.uuid4()
     task = Task(pk, user=user, name=spec.task_id or str(pk), title=storable(spec.title), request=request, origin=origin)
+    task.model_name = model.name
     _check_room(task)  # Once before the upload is stored, and again under the lock.
     task.source = sources.keep(spec.workspace, f"tasks/{pk.hex}-source", any_folder)
     try:
@@ -110,6 +106,7 @@ def withdraw_decisions(row: Task) -> None:
 def close(row: Task) -> None:
     """Give the locked task its final status and its last event."""
     withdraw_decisions(row)
+    row.natives.all().delete()
     source = row.source
     row.request["env_policy"]["extra_env"] = {}  # These may be secrets, and nothing needs them any more.
     journal.change(row, status=row.ending, ended_at=timezone.now(), source="", request=row.request)

@@ -13,7 +13,7 @@ from approvals.base.admin import ListedFiltersOnly, ReadOnly
 from sandbox import actions as task_actions
 from sandbox.models import Task
 
-LISTED = ("user", "status", "host", "created_at", "ended_at", "tokens_used")
+LISTED = ("user", "status", "host", "created_at", "ended_at", "tokens_used", "cost")
 
 
 @admin.register(Task)

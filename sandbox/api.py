@@ -44,7 +44,9 @@ class TaskOut(Schema):
     pending_decisions: list[PendingDecision]
     metadata: dict[str, Any]
     resource_limits: dict[str, Any]
+    model: str
     tokens_used: int
+    cost: float
     last_event_id: int
     url: str
 

@@ -47,6 +47,7 @@ class Task(models.Model):
     name = models.CharField(max_length=128)  # The API's `task_id`, which the caller may choose.
     title = models.CharField(max_length=200)
     request = models.JSONField()
+    model_name = models.TextField(blank=True)  # The request holds its server's name for it.
     source = models.CharField(max_length=200, blank=True)  # An uploaded workspace's name in the storage.
     origin = models.CharField(max_length=100, blank=True)  # For the provider: what waits for this task.
     reported = models.BooleanField(default=False)
@@ -65,6 +66,7 @@ class Task(models.Model):
     seconds_worked = models.FloatField(_("seconds worked"), default=0)
     token_hash = models.CharField(max_length=64, blank=True, db_index=True)
     tokens_used = models.BigIntegerField(_("tokens used"), default=0)
+    cost = models.DecimalField(_("cost"), max_digits=18, decimal_places=8, default=0)
     connections = models.PositiveIntegerField(_("connections opened"), default=0)
     refusals = models.PositiveIntegerField(_("connections refused"), default=0)
     notes = models.TextField(blank=True)  # The start of the log artifact.
@@ -101,6 +103,11 @@ class Task(models.Model):
     def spec(self) -> Spec:
         return Spec.model_validate(self.request)
 
+    @property
+    def model_choice(self) -> str:
+        """A task from before models had names knows only the server's."""
+        return self.model_name or self.spec.opencode_profile.model
+
     def open_decisions(self) -> list["Decision"]:
         if self.ending:
             return []
@@ -127,6 +134,18 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return f"{self.number} {self.kind}"
+
+
+class Native(models.Model):
+    """See `sandbox.natives`."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="natives")
+    call = models.CharField(max_length=300)
+    fields = models.JSONField()
+    size = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return self.call
 
 
 class Kind(models.TextChoices):

@@ -35,7 +35,9 @@ def of_task(task: Task) -> dict[str, Any]:
         "pending_decisions": [of_decision(one) for one in task.open_decisions()],
         "metadata": task.request["metadata"],
         "resource_limits": task.request["resource_limits"],
+        "model": task.model_choice,
         "tokens_used": task.tokens_used,
+        "cost": float(task.cost),
         "last_event_id": task.last_event,
         "url": settings.DEPUTY_BASE_URL + task.get_absolute_url(),
     }

@@ -34,10 +34,10 @@ def needs_no_person(spec: Spec, name: str) -> bool:
     return wanted and _matches(name, settings.DEPUTY_SANDBOX_AUTO_APPROVE)
 
 
-def admit(spec: Spec, default_model: str) -> dict[str, Any]:
+def admit(spec: Spec, model: str) -> dict[str, Any]:
     """The request as it is stored, with its model and limits filled in. Raises Invalid if it asks for too much."""
     request = spec.model_dump(exclude={"workspace": {"tarball_inline_b64"}})
-    request["opencode_profile"]["model"] = _model(spec, default_model)
+    request["opencode_profile"]["model"] = model
     for part, field, setting, unit in (
         ("resource_limits", "cpu", "DEPUTY_SANDBOX_MAX_CPU", ""),
         ("resource_limits", "memory", "DEPUTY_SANDBOX_MAX_MEMORY_MB", "Mi"),
@@ -55,14 +55,6 @@ def admit(spec: Spec, default_model: str) -> dict[str, Any]:
     _check_broker(spec)
     _check_metadata(spec)
     return request
-
-
-def _model(spec: Spec, default: str) -> str:
-    offered = [default, *settings.DEPUTY_SANDBOX_MODELS]
-    model = spec.opencode_profile.model or default
-    if model not in offered:
-        raise Invalid(f"opencode_profile.model: choose one of {', '.join(offered)} (DEPUTY_SANDBOX_MODELS).")
-    return model
 
 
 def _check_metadata(spec: Spec) -> None:

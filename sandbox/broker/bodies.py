@@ -25,10 +25,12 @@ async def read(request: web.BaseRequest) -> Any:
         raise Invalid("The request's body did not arrive.") from None
 
 
-async def send(request: web.BaseRequest, status: int, reply: Any = None) -> None:
+async def send(request: web.BaseRequest, status: int, reply: Any = None, *, retry_after: float | None = None) -> None:
     response = web.Response(status=status) if reply is None else web.json_response(reply, status=status)
     if status == 407:  # git and others send their credentials only when asked.
         response.headers["Proxy-Authenticate"] = 'Basic realm="sandbox"'
+    if retry_after:
+        response.headers["Retry-After"] = f"{retry_after:.0f}"
     response.force_close()
     async with asyncio.timeout(SECONDS):
         await response.prepare(request)

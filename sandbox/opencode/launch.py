@@ -4,8 +4,6 @@ import json
 import secrets
 from typing import Any
 
-from django.conf import settings
-
 from approvals import rules
 from sandbox import inside, policy
 from sandbox.engine.box import BROKER, HOME, WORKSPACE
@@ -32,7 +30,7 @@ def command() -> list[str]:
     return ["sh", "-c", START, "sh", inside.source("relay.py")]
 
 
-def environment(task: Task, token: str) -> dict[str, str]:
+def environment(task: Task, token: str, context: int = 128_000) -> dict[str, str]:
     proxy = f"http://task:{token}@127.0.0.1:{RELAY_PORT}"
     proxies = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": "127.0.0.1,localhost"}
     plugin = (
@@ -52,13 +50,16 @@ def environment(task: Task, token: str) -> dict[str, str]:
         "OPENCODE_DISABLE_PROJECT_CONFIG": "1",  # A repository's own could switch approvals off.
         "OPENCODE_MODELS_PATH": CATALOGUE,
         "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(24),
-        "OPENCODE_CONFIG_CONTENT": json.dumps(_config(task, token)),
+        "OPENCODE_CONFIG_CONTENT": json.dumps(_config(task, token, context)),
     }
 
 
-def _config(task: Task, token: str) -> dict[str, Any]:
+def _config(task: Task, token: str, context: int) -> dict[str, Any]:
     model = task.spec.opencode_profile.model
-    limit = {"context": settings.DEPUTY_SANDBOX_CONTEXT_TOKENS, "output": 8000}
+    limit = {
+        "context": context,
+        "output": min(8000, context // 8),
+    }  # opencode summarises when their difference is full.
     broker = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"http://127.0.0.1:{RELAY_PORT}/v1", "apiKey": token},

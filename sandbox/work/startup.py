@@ -13,29 +13,40 @@ from sandbox.engine.box import Box, Limits
 from sandbox.errors import EngineError, TaskFailed
 from sandbox.models import Status, Task
 from sandbox.opencode import launch, prompts
+from sandbox.provider import provider
 from sandbox.spec import in_bytes
 from sandbox.work.stretch import Stretch
 from sandbox.workspace import sources
 from sandbox.workspace.downloads import HostRefused
 
 FETCH_SECONDS = 600
+SMALLEST_CONTEXT = 16_000  # opencode's prompt and tools take much of that, and with less it only ever summarises.
 
 
 def start(stretch: Stretch, box: Box) -> None:
     if stretch.task.status != Status.PREPARING_WORKSPACE:
         box.remove()
+    context = _context_size(stretch.task)
     with tempfile.TemporaryFile() as files:
         _fetch(stretch, files)
         token, plugin = tokens.new(), client.has_plugin()
         with stretch.locked() as row:
             journal.change(row, status=Status.STARTING_CONTAINER, token_hash=tokens.digest(token), plugin=plugin)
         began = time.monotonic()
-        _start_containers(stretch, box, files, token)
+        _start_containers(stretch, box, files, launch.environment(stretch.task, token, context))
         signals.container_started.send_robust(Task, task=stretch.task, seconds=time.monotonic() - began)
     with stretch.locked() as row:
         phase = Status.PLANNING if row.spec.mode == "plan_first" else Status.EXECUTING
         journal.change(row, status=Status.STARTING_OPENCODE, phase=phase, turn=1, prompt=prompts.first(row.spec))
         journal.emit(row, "container_started")
+
+
+def _context_size(task: Task) -> int:
+    if (size := provider().context_size(task)) < SMALLEST_CONTEXT:
+        raise TaskFailed(
+            phrase(f"The model's context holds {size:,} tokens, and a coding task needs at least {SMALLEST_CONTEXT:,}.")
+        )
+    return size
 
 
 def _fetch(stretch: Stretch, files: IO[bytes]) -> None:
@@ -56,9 +67,8 @@ def _fetch(stretch: Stretch, files: IO[bytes]) -> None:
         journal.note(stretch.task, f"Left out {link!r}, a link that leads outside the workspace.")
 
 
-def _start_containers(stretch: Stretch, box: Box, files: IO[bytes], token: str) -> None:
+def _start_containers(stretch: Stretch, box: Box, files: IO[bytes], environment: dict[str, str]) -> None:
     task, wanted = stretch.task, stretch.task.spec.resource_limits
-    environment = launch.environment(task, token)
     stretch.pulse()
     make_folder()
     box.create_volume()

@@ -107,9 +107,12 @@ def test_the_real_key_is_added_outside_and_the_tokens_are_counted(alice, started
 
 
 def test_an_error_that_quotes_the_key_arrives_without_it(alice, started, post, practice):
-    practice.model.script(Fail(401, f"Incorrect key: {practice.model.key}."))
-    answer = post(started(alice).token)
-    assert (answer.status_code, answer.json()["error"]["message"]) == (401, "Incorrect key: [key].")
+    key, token = practice.model.key, started(alice).token
+    practice.model.script(Fail(400, f"Incorrect key: {key}."), Fail(401, f"Incorrect key: {key}."), Say(f"It is {key}"))
+    quoted, refused, told = post(token), post(token), post(token)
+    assert (quoted.status_code, quoted.json()["error"]["message"].endswith("Incorrect key: [key].")) == (400, True)
+    assert ("refused Deputy's key (401)" in refused.text, "[key]" in told.text) == (True, True)
+    assert key not in refused.text + told.text
 
 
 def test_only_chat_completions_for_the_tasks_model_are_passed_on(alice, started, post, practice):

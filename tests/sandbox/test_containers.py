@@ -13,7 +13,9 @@ import pytest
 
 from approvals.audit.models import Entry
 from approvals.models import Approval
-from assistant.demo.model import Fail, Say
+from assistant.demo.model import Calls, Fail, Raw, Say
+from assistant.llm.actions import save_model
+from assistant.llm.models import LanguageModel
 from sandbox.engine.box import Box
 from sandbox.models import Task
 from sandbox.opencode.launch import SERVER_PORT
@@ -272,6 +274,28 @@ call("/permission/" + waiting[0]["id"] + "/reply", b'{{"reply": "once"}}')
     )
 
 
+def test_opencode_works_with_a_model_that_takes_tools_only_by_responses(tasks, coder, practice):
+    fields = {"profile": "openai", "context": 50_000, "input_price": 2, "output_price": 10}
+    row = LanguageModel(name="thinker", url=f"{practice.model.url}/v1", model="thinker-1", **fields)
+    save_model(row, practice.model.key, None)
+    practice.model.acts_as = "openai"
+    coder("think", Calls(bash("echo $OPENCODE_CONFIG_CONTENT >config.json"), reasoning="Look first."), "Done.")
+    practice.model.script(Fail(500))
+
+    task = tasks.submit("think", hitl_policy=TRUSTED, opencode_profile={"model": "thinker"})
+    ended = task.end()
+
+    assert (ended["status"], ended["summary"], ended["model"], ended["cost"] > 0) == (
+        "completed",
+        "Done.",
+        "thinker",
+        True,
+    )
+    assert b'"context": 50000' in task.artifact("diff")
+    last = practice.model.received("POST", "/v1/responses")[-1].json
+    assert [item["type"] for item in last["input"][-3:]] == ["reasoning", "function_call", "function_call_output"]
+
+
 def test_a_task_ends_when_its_time_is_up_or_the_model_refuses(tasks, coder):
     coder("endless", bash("sleep 600"), "Done.")
     coder("unpaid", Fail(402, "Your credit is used up."))
@@ -281,4 +305,13 @@ def test_a_task_ends_when_its_time_is_up_or_the_model_refuses(tasks, coder):
     assert endless.end()["status"] == "timed_out"
     assert endless.seen[-1]["kind"] == "task_timed_out"
     ended = unpaid.end()
-    assert (ended["status"], "Your credit is used up." in ended["reason"]) == ("failed", True)
+    assert (ended["status"], "has no balance left" in ended["reason"]) == ("failed", True)
+
+
+def test_opencode_goes_on_after_an_answer_that_broke_off_and_after_a_full_context(tasks, practice):
+    half = Raw([{"choices": [{"delta": {"content": "Half"}}]}] * 3, delay=0.2)
+    practice.model.script(half, Calls(write("a.txt", "a")), Fail(400, "prompt is too long: 9 > 8"), Say("A summary."))
+    practice.model.default = Say("Done.")
+    ended = tasks.submit("write a file").end()
+    assert (ended["status"], ended["reason"], ended["summary"]) == ("completed", "", "Done.")
+    assert "A summary." in str(practice.model.requests[-1].json["messages"])

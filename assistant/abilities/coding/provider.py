@@ -2,24 +2,36 @@
 
 from typing import Any
 
+from django.conf import settings
+
 from approvals.base.errors import Unavailable
+from approvals.base.long_calls import long_call
+from assistant.abilities.coding.answers import ModelAnswer, endpoint_for
 from assistant.chat import calls, usage
 from assistant.identity import client
 from assistant.identity.errors import ServiceError
 from assistant.identity.models import User
 from assistant.integrations.mcp import serving
-from assistant.llm import endpoints
+from assistant.llm import context
 from sandbox import patches
 from sandbox.models import Status, Task
-from sandbox.provider import Endpoint
+from sandbox.provider import Model
 
 FILES_NAMED = 50
 
 
 class AssistantProvider:
-    def endpoint(self) -> Endpoint | None:
-        current = next(map(endpoints.of, endpoints.listed()), None)
-        return current and Endpoint(current.url, current.model, current.key)
+    def model(self, user: User, name: str) -> Model:
+        endpoint = endpoint_for(user, name)
+        return Model(name or endpoint.name, endpoint.model)
+
+    def context_size(self, task: Task) -> int:
+        endpoint = endpoint_for(task.user, task.model_choice)
+        with long_call():
+            return endpoint.context or settings.DEPUTY_SANDBOX_CONTEXT_TOKENS or context.size_of(endpoint)
+
+    def answer(self, task: Task, request: dict[str, Any]) -> ModelAnswer:
+        return ModelAnswer(task, request)
 
     def git_authorization(self, user: User, url: str) -> str:
         try:
@@ -29,9 +41,6 @@ class AssistantProvider:
 
     def usage_refusal(self, user: User) -> str:
         return usage.refusal(user.pk)
-
-    def spend(self, user: User, tokens: int) -> None:
-        usage.spend(user.pk, tokens)
 
     def mcp_servers(self, user: User) -> set[str]:
         return serving.server_names(user)

@@ -24,6 +24,7 @@ class Command(Subcommands):
         submit.add_argument("name", help="the user whose task it is")
         submit.add_argument("instructions")
         submit.add_argument("--dir", dest="folder", type=Path, help="a folder to work on a copy of")
+        submit.add_argument("--model", default="", help="the name of one of the user's models")
         submit.add_argument("--no-plan", action="store_true", help="start at once, without a plan to approve")
         submit.add_argument("--output", type=Path, help="write the patch to this file, instead of printing it")
         self.verb("list", self.list_tasks, lists=True).add_argument("name", nargs="?", help="only this user's")
@@ -38,6 +39,7 @@ class Command(Subcommands):
         request = {
             "mode": "direct_execute" if no_plan else "plan_first",
             "messages": [{"role": "user", "content": instructions}],
+            "opencode_profile": {"model": options.get("model")},
             "workspace": {"kind": "local", "local_path": str(folder.expanduser().resolve())} if folder else {},
         }
         try:
