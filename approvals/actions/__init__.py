@@ -2,7 +2,7 @@
 
 from approvals.actions.asking import cancel, cancel_all, edit, expire, replace, request, withdraw
 from approvals.actions.deciding import decide, inspect
-from approvals.actions.performing import claim, fail_unclaimed, holding, lapse, note_check, record_outcome
+from approvals.actions.performing import claim, fail_unclaimed, lapse, note_check, postpone, record_outcome
 from approvals.actions.policy import remove_rule, save_rule, set_self_approval, set_stopped
 
 __all__ = [
@@ -13,10 +13,10 @@ __all__ = [
     "edit",
     "expire",
     "fail_unclaimed",
-    "holding",
     "inspect",
     "lapse",
     "note_check",
+    "postpone",
     "record_outcome",
     "remove_rule",
     "replace",

@@ -1,8 +1,6 @@
 """The one chance to perform an approved action, and what came of it."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
@@ -13,18 +11,24 @@ from approvals.actions.asking import replace
 from approvals.actions.steps import announce, change, locked, record, settle
 from approvals.base import leases
 from approvals.base.errors import Conflict
+from approvals.base.leases import Lease
 from approvals.base.phrases import phrase
 from approvals.base.text import storable
-from approvals.models import Approval, Outcome, Status
+from approvals.models import LONGEST_EXPIRY, Approval, Outcome, Status
 
 ALTERED = phrase("The stored request no longer matches what was approved.")
 STRICTER = phrase("The rules or the approvers changed after it was approved.")
 LAPSED = phrase("Deputy was interrupted while doing this.")
 
 
-def claim(approval: Approval) -> bool:
-    """Take the one chance to perform this action. Whatever made it acceptable is checked again first."""
+def claim(approval: Approval, lease: Lease | None = None) -> bool:
+    """Take the one chance to perform this action. Whatever made it acceptable is checked again first.
+
+    The claim lapses unless `lease` renews it. A caller that records the outcome at once needs none.
+    """
     with locked(approval) as row:
+        if row.lease != (lease.token if lease else None):
+            return False
         if row.status != Status.APPROVED or row.outcome is not None or not _still_holds(row):
             return False
         change(row, outcome=Outcome.RUNNING, claimed_until=leases.expiry())
@@ -56,16 +60,14 @@ def _still_holds(row: Approval) -> bool:
     return True
 
 
-@contextmanager
-def holding(approval: Approval) -> Iterator[None]:
-    """Keep the claim's lease fresh while the action is performed. If this process dies, the lease lapses."""
-    done = threading.Event()
-    running = Approval.objects.filter(pk=approval.pk, outcome=Outcome.RUNNING)
-    leases.keep(f"claim {approval.pk}", lambda: running.update(claimed_until=leases.expiry()), until=done)
-    try:
-        yield
-    finally:
-        done.set()
+def postpone(approval: Approval, lease: Lease, seconds: float) -> None:
+    """The service did nothing, and asked for a pause. Until that is over, the request can be withdrawn or expire."""
+    with locked(approval) as row:
+        if row.lease == lease.token and row.status == Status.APPROVED and row.outcome in (None, Outcome.RUNNING):
+            pause = timedelta(seconds=min(max(seconds, 1), LONGEST_EXPIRY.total_seconds()))
+            change(row, outcome=None, not_before=timezone.now() + pause, lease=None, claimed_until=None)
+            record("action.postponed", row, not_before=row.not_before)
+            announce(row)
 
 
 def record_outcome(approval: Approval, outcome: str, detail: str = "") -> bool:
@@ -74,7 +76,7 @@ def record_outcome(approval: Approval, outcome: str, detail: str = "") -> bool:
     with locked(approval) as row:
         if row.outcome not in (Outcome.RUNNING, Outcome.UNKNOWN):
             return False
-        _finish(row, Outcome(outcome), detail)
+        _store_outcome(row, Outcome(outcome), detail)
         return True
 
 
@@ -83,7 +85,7 @@ def fail_unclaimed(approval: Approval, detail: str) -> bool:
     with locked(approval) as row:
         if row.status != Status.APPROVED or row.outcome is not None:
             return False
-        _finish(row, Outcome.FAILED, detail)
+        _store_outcome(row, Outcome.FAILED, detail)
         return True
 
 
@@ -92,7 +94,8 @@ def lapse(approval: Approval) -> bool:
     with locked(approval) as row:
         if row.outcome != Outcome.RUNNING or (row.claimed_until and row.claimed_until > timezone.now()):
             return False
-        _finish(row, Outcome.UNKNOWN, LAPSED, settled=True)
+        change(row, lease=None, claimed_until=None)
+        _store_outcome(row, Outcome.UNKNOWN, LAPSED, settled=True)
         return True
 
 
@@ -105,7 +108,7 @@ def note_check(approval: Approval, admin: Any, *, happened: bool) -> None:
         record("action.checked", row, actor=admin, happened=happened)
 
 
-def _finish(row: Approval, outcome: Outcome, detail: str, *, settled: bool = False) -> None:
-    change(row, outcome=outcome, outcome_detail=storable(str(detail)), claimed_until=None)
+def _store_outcome(row: Approval, outcome: Outcome, detail: str, *, settled: bool = False) -> None:
+    change(row, outcome=outcome, outcome_detail=storable(str(detail)))
     record("action.finished", row, outcome=outcome)  # Not the detail: a provider's answer may quote the message.
     announce(row, settled=settled)

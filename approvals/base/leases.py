@@ -7,14 +7,12 @@ leases of a process. If the process dies they lapse, and a sweep hands the work 
 import threading
 import uuid
 from collections import defaultdict
-from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any, Self
 
 from django.conf import settings
-from django.db import Error, connection, models, transaction
+from django.db import models, transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -121,15 +119,3 @@ def _renew(leases: list[Lease]) -> None:
             # One row that is locked must not cost the others their leases. The next round renews it.
             unlocked = list(rows.select_for_update(skip_locked=True, no_key=True).values_list("pk", flat=True))
             rows.filter(pk__in=unlocked).update(**{until: expiry()})
-
-
-def keep(name: str, renew: Callable[[], object], until: threading.Event) -> None:
-    """Call `renew` in the background, often enough that one failure does not cost the lease."""
-
-    def run() -> None:
-        while not until.wait(settings.DEPUTY_LEASE_SECONDS / 3):
-            with suppress(Error):
-                renew()
-            connection.close()
-
-    threads.start(name, run)

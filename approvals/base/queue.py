@@ -3,7 +3,7 @@
 import threading
 
 import structlog
-from celery import Task
+from celery import Signature, Task, current_app
 from django.db import transaction
 
 log = structlog.get_logger(__name__)
@@ -12,7 +12,7 @@ log = structlog.get_logger(__name__)
 stopping = threading.Event()
 
 
-def enqueue(task: Task, *ids: object, queue: str | None = None) -> None:
+def enqueue(task: Task | Signature, *ids: object, queue: str | None = None) -> None:
     """Queue `task` once the transaction commits. A broker that is down does not fail the caller."""
 
     def send() -> None:
@@ -22,3 +22,8 @@ def enqueue(task: Task, *ids: object, queue: str | None = None) -> None:
             log.warning("task not queued; a sweep will queue it", task=task.name, error=type(error).__name__)
 
     transaction.on_commit(send)
+
+
+def is_empty(queue: str) -> bool:
+    with current_app.pool.acquire(block=True) as broker:
+        return not broker.default_channel.queue_declare(queue, durable=True, auto_delete=False).message_count

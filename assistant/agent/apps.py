@@ -5,4 +5,4 @@ class AgentConfig(AppConfig):
     name = "assistant.agent"
 
     def ready(self) -> None:
-        from assistant.agent import receivers  # noqa: F401 - connects them
+        from assistant.agent import approval_owner  # noqa: F401 - registers it

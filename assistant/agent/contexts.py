@@ -1,6 +1,5 @@
 """Signing a tool in to its provider."""
 
-from contextlib import suppress
 from typing import Any
 
 from assistant.chat.models import ToolCall
@@ -18,8 +17,11 @@ def for_call(tool: Tool[Any], user: User, call: ToolCall, *, account_id: str = "
 def prove_token(tool: Tool[Any], context: Context) -> None:
     """Find a revoked grant by reading, while the action can still wait for the user to connect again."""
     if context.client is not None:
-        with suppress(ServiceError):
+        try:
             providers.get(tool.provider).read_account(context.api)
+        except ServiceError as error:
+            if error.code == "rate_limited":  # Any other failure says nothing about the action, which has its try.
+                raise
 
 
 def describe_need(need: NeedsConnection) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from functools import cache
 
 from django.db import connection, transaction
 
+from approvals.base import threads
 from assistant.chat import live
 from assistant.chat.layers import Message
 from assistant.chat.models import Item
@@ -74,7 +75,8 @@ def store() -> None:
 
 @cache
 def _start() -> None:
-    threading.Thread(target=_keep_pushing, name="drafts", daemon=True).start()
+    threads.start("pushing drafts", _keep_pushing)
+    threads.repeat("storing drafts", store, lambda: 1)
 
 
 def _keep_pushing() -> None:

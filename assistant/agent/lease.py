@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
-from django.db.models import F, Q
+from django.db.models import F
 
-from approvals.base import leases, threads
+from approvals.base import leases
 from approvals.base.leases import LeaseLost, Stopping
-from assistant.agent import drafts
+from assistant.chat import runs
 from assistant.chat.models import Conversation, Run, RunStatus
 from assistant.chat.transcript import Transcript, changing
 
@@ -20,7 +20,7 @@ class Lease(leases.Lease):
     run: Run
 
     def __init__(self, run_id: str) -> None:
-        super().__init__(Run, run_id, until="due_at")
+        super().__init__(Run, run_id, until=runs.BACKLOG.until)
         self._counted = time.monotonic()
 
     @property
@@ -61,14 +61,14 @@ class Lease(leases.Lease):
 
 @contextmanager
 def take(run_id: str) -> Iterator[Lease | None]:
-    """The lease on a queued or abandoned run, or None if there is none to take."""
+    """The lease on a queued or abandoned run; or None if there is none to take, or the run must wait for its turn."""
     lease = Lease(run_id)
-    taken = lease.take(Q(status__in=[RunStatus.QUEUED, RunStatus.RUNNING]), status=RunStatus.RUNNING)
-    mine = Run.objects.select_related("user", "root", "conversation").filter(pk=run_id, lease=lease.token)
-    if not taken or not (run := mine.first()):
+    related = ["user", "root", "conversation"]
+    run = runs.BACKLOG.take(lease, related, taken={"status": RunStatus.RUNNING}, put_back={"status": RunStatus.QUEUED})
+    if run is None:
         yield None
         return
     lease.run = run
-    threads.repeat("storing drafts", drafts.store, lambda: 1)
     with lease:
         yield lease
+    runs.BACKLOG.dispatch(run.user_id)

@@ -10,7 +10,7 @@ from django.conf import settings
 from approvals.base.errors import Problem
 from approvals.base.phrases import phrase as _
 from approvals.base.text import storable, storable_json
-from assistant.agent import ending, model_request
+from assistant.agent import end_run, model_request
 from assistant.agent.lease import Lease
 from assistant.agent.prompt import compaction, definitions, history, offer, system
 from assistant.agent.prompt.history import Message
@@ -35,7 +35,7 @@ CUT_SHORT = {
 }
 
 
-def speak(lease: Lease) -> list[ToolCall]:
+def model_step(lease: Lease) -> list[ToolCall]:
     """Ask the model and store its reply. Gives the calls that it made; with none, the run has ended."""
     _check_limits(lease)
     try:
@@ -134,8 +134,8 @@ class Step:
     def _begin(self) -> Item:
         first = self.lease.root.steps == 0
         with self.lease.writing(steps=1) as transcript:
-            if not first:
-                runs.close_streams(transcript, self.run, State.DISCARDED)  # What a worker was writing when it died.
+            if not first:  # A worker may have been writing when it died.
+                runs.mark_unfinished_answers(transcript, self.run, State.DISCARDED)
             if self.run.root_id is None:
                 runs.adopt_notices(self.run)
             if self.run.note:
@@ -191,9 +191,9 @@ class Step:
                 for call in reply.calls
             ]
             if not calls and reply.finish_reason in CUT_SHORT:
-                ending.fail(transcript, run, CUT_SHORT[reply.finish_reason])
+                end_run.fail(transcript, run, CUT_SHORT[reply.finish_reason])
             elif not calls:
-                ending.complete(transcript, run)
+                end_run.complete(transcript, run)
         return calls
 
     def _notes(self) -> list[str]:

@@ -1,53 +1,49 @@
-"""Celery's entry points. Each may be delivered twice, late or never; the sweeps make up for never."""
+"""Celery's entry points. Each may be delivered twice, late or never; the sweeps make up for never.
 
-from datetime import timedelta
+Their names are those in the messages that an earlier version may have left in a queue.
+"""
 
 from celery import shared_task
-from django.utils import timezone
+from django.db.models import Q
 
-from approvals.base.queue import enqueue
 from approvals.models import Outcome, Status
-from assistant.agent import connecting, loop, performing
+from assistant.agent import advance_run, await_connection, perform_approved
 from assistant.chat import runs
-from assistant.chat.models import CallStatus, Run, RunStatus, ToolCall, Wait
+from assistant.chat.models import ToolCall, Wait
 
 BATCH = 500
-RECONCILE_FOR = timedelta(minutes=15)
 
 
 @shared_task
 def advance(run_id: str) -> None:
-    loop.advance(run_id)
+    advance_run.advance_run(run_id)
 
 
 @shared_task
 def settle(approval_id: str) -> None:
-    performing.settle(approval_id)
+    perform_approved.perform_approved(approval_id)
 
 
 @shared_task
 def reconcile(call_id: str) -> None:
-    performing.reconcile(call_id)
+    """Only an earlier version sends this."""
+    for approval_id in ToolCall.objects.filter(pk=call_id).exclude(approval=None).values_list("approval", flat=True):
+        perform_approved.perform_approved(str(approval_id))
 
 
 @shared_task(every=2)
 def sweep() -> None:
-    """Queue the runs whose message was lost or whose worker died, and the decisions that nobody acted on."""
-    now = timezone.now()
-    for run_id in Run.objects.filter(due_at__lt=now).values_list("pk", flat=True)[:BATCH]:
-        Run.objects.filter(pk=run_id, status=RunStatus.QUEUED).update(due_at=now + runs.PATIENCE)
-        enqueue(advance, run_id)
-    waiting = ToolCall.objects.filter(ended_at=None, wait=Wait.APPROVAL, approval__isnull=False)
-    decided = waiting.exclude(approval__status=Status.PENDING).exclude(approval__outcome=Outcome.RUNNING)
-    for approval_id in decided.values_list("approval_id", flat=True)[:BATCH]:
-        enqueue(settle, approval_id)
+    """Queue the work whose time has come, whose message was lost or whose worker died; and report what was not."""
+    runs.BACKLOG.sweep()
+    perform_approved.BACKLOG.sweep()
+    refused = Q(approval__status__in=[Status.REJECTED, Status.EXPIRED, Status.CANCELLED])
+    over = refused | Q(approval__outcome__in=[Outcome.SUCCEEDED, Outcome.FAILED])
+    unreported = ToolCall.objects.filter(over, ended_at=None, wait__in=[Wait.APPROVAL, Wait.CONNECTION])
+    for approval_id in unreported.values_list("approval", flat=True)[:BATCH]:
+        perform_approved.report_decision(approval_id)
 
 
 @shared_task(every=10)
 def sweep_slowly() -> None:
-    """The same for what costs more to check: accounts connected unnoticed, and outcomes still unknown."""
-    for approval_id in connecting.resume_overlooked():
-        enqueue(settle, approval_id)
-    unknown = ToolCall.objects.filter(status=CallStatus.UNKNOWN, ended_at__gt=timezone.now() - RECONCILE_FOR)
-    for call_id in unknown.values_list("pk", flat=True)[:BATCH]:
-        enqueue(reconcile, call_id)
+    """The same for what costs more to check: accounts that were connected just as a call began to wait."""
+    await_connection.resume_overlooked()

@@ -1,22 +1,22 @@
 """Starting the model's tool calls: a read tool runs, and a guarded one becomes an Approval."""
 
-import contextvars
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import structlog
-from django.db import InterfaceError, OperationalError, connection
-from django.utils import translation
+from django.db import InterfaceError, OperationalError
 
 from approvals import rules
 from approvals.audit import actions as audit
 from approvals.base.errors import Problem
+from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from approvals.base.text import storable
-from assistant.agent import arguments, asking, catalog, contexts, model_request, outcomes
+from approvals.base.threads import Pool
+from assistant.agent import arguments, catalog, contexts, model_request, outcomes, request_approval
 from assistant.agent.lease import Lease, LeaseLost
 from assistant.chat import calls
 from assistant.chat.models import CallStatus, ToolCall, Wait
+from assistant.chat.states import IllegalMove
 from assistant.identity.errors import NeedsConnection, OutcomeUnknown, ServiceError
 from assistant.tools import Args, Context, GuardedTool, ReadTool, Started, ToolError
 
@@ -25,12 +25,11 @@ log = structlog.get_logger(__name__)
 AT_ONCE = 4
 
 
-def call_all(lease: Lease, batch: list[ToolCall]) -> None:
+def tool_step(lease: Lease, batch: list[ToolCall]) -> None:
     """Return when each call has a result or waits. After a stop, slow ones are left behind, unable to write."""
-    pool = ThreadPoolExecutor(AT_ONCE, thread_name_prefix="tool")
-    language = translation.get_language()
+    pool = Pool(AT_ONCE, "tool")
     try:
-        futures = [pool.submit(contextvars.copy_context().run, _in_thread, lease, call, language) for call in batch]
+        futures = [pool.submit(_call, lease, call) for call in batch]
         for future in futures:
             lease.watch(future)
         while not all(future.done() for future in futures):
@@ -43,19 +42,13 @@ def call_all(lease: Lease, batch: list[ToolCall]) -> None:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _in_thread(lease: Lease, call: ToolCall, language: str | None) -> None:
-    try:
-        with translation.override(language):
-            _call(lease, call)
-    finally:
-        connection.close()
-
-
 def _call(lease: Lease, call: ToolCall) -> None:
     try:
         return _start(lease, call)
     except (LeaseLost, OperationalError, InterfaceError):
         raise
+    except IllegalMove:  # Taken up after a crash, it has meanwhile got its result from its sub-agent.
+        return None
     except NeedsConnection as need:
         with lease.writing() as transcript:
             return calls.wait(transcript, call, Wait.CONNECTION, need=contexts.describe_need(need))
@@ -69,7 +62,7 @@ def _call(lease: Lease, call: ToolCall) -> None:
         log.exception("tool failed", tool=call.name)
         status, result = CallStatus.FAILED, outcomes.failure(outcomes.BROKE)
     with lease.writing() as transcript:
-        calls.close(transcript, call, status, result)
+        calls.store_result(transcript, call, status, result)
         action = call.name if catalog.label(call.name) != call.name else ""  # An invented name is the model's text.
         outcome = "refused" if status == CallStatus.CANCELLED else "failed"
         audit.record("tool.failed", actor=lease.run.user, target=call, action=action, outcome=outcome)
@@ -89,19 +82,19 @@ def _start(lease: Lease, call: ToolCall) -> None:
     context = contexts.for_call(tool, run.user, call, progress=progress)
     # Written first: what cannot be audited does not run.
     with lease.writing() as transcript:
-        calls.update(transcript, call, status=CallStatus.RUNNING, wait="", need={})
+        calls.start(transcript, call)
         audit.record("tool.called", actor=run.user, target=call, action=tool.name, **contexts.for_audit(tool, context))
-    connection.close()
     if isinstance(tool, GuardedTool):
-        asking.ask(lease, call, tool, context, args)
+        request_approval.request_approval(lease, call, tool, context, args)
     elif isinstance(tool, ReadTool):
         _read(lease, call, tool, context, args)
 
 
 def _read(lease: Lease, call: ToolCall, tool: ReadTool[Any], context: Context, args: Args) -> None:
-    value = tool.run(context, args)
+    with long_call():
+        value = tool.run(context, args)
     with lease.writing() as transcript:
         if not isinstance(value, Started):
-            calls.close(transcript, call, CallStatus.SUCCEEDED, **outcomes.result_fields(transcript, value))
+            calls.store_result(transcript, call, CallStatus.SUCCEEDED, **outcomes.result_fields(transcript, value))
         elif ToolCall.objects.filter(pk=call.pk, ended_at=None).exists():  # It may have ended already.
             calls.wait(transcript, call, Wait(value.kind), reference=value.reference)

@@ -1,7 +1,7 @@
-"""The changes of a tool call's status. Waiting is one mechanism, whatever the call waits for."""
+"""The moves of a tool call that `states` allows. Waiting is one mechanism, whatever the call waits for."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from approvals.base.text import storable
-from assistant.chat import runs, signals
+from assistant.chat import runs, signals, states
 from assistant.chat.models import CallStatus, Conversation, Kind, ToolCall, Wait
 from assistant.chat.transcript import Transcript, changing
 
@@ -26,27 +26,37 @@ def changing_call(call_id: UUID | str) -> Iterator[tuple[Transcript, ToolCall]]:
 
 
 def update(transcript: Transcript, call: ToolCall, **fields: Any) -> None:
+    """Store columns other than the status."""
     for name, value in fields.items():
         setattr(call, name, value)
     call.save(update_fields=fields)
     transcript.change(call.item_id)
 
 
+def start(transcript: Transcript, call: ToolCall) -> None:
+    _move(transcript, call, CallStatus.RUNNING)
+
+
 def wait(transcript: Transcript, call: ToolCall, wait: Wait, **fields: Any) -> None:
-    update(transcript, call, status=CallStatus.WAITING, wait=wait, **fields)
+    _move(transcript, call, CallStatus.WAITING, wait=wait, **fields)
 
 
-def close(transcript: Transcript, call: ToolCall, status: CallStatus, result: str, **fields: Any) -> None:
-    """Give a call its result, and no more."""
+def start_over(transcript: Transcript, call: ToolCall) -> None:
+    """What it waited for is there, so its run makes the call again."""
+    _move(transcript, call, CallStatus.PENDING)
+    runs.wake(call.run)
+
+
+def store_result(transcript: Transcript, call: ToolCall, status: CallStatus, result: str, **fields: Any) -> None:
+    """For the worker that drives the call's run, and for whoever ends that run."""
     again = not call.is_open
-    fields |= {"status": status, "result": cut_result(storable(result)), "ended_at": timezone.now()}
-    update(transcript, call, wait="", need={}, progress="", **fields)
+    _move(transcript, call, status, result=cut_result(storable(result)), progress="", ended_at=timezone.now(), **fields)
     transaction.on_commit(partial(signals.call_ended.send_robust, ToolCall, call=call, again=again))
 
 
-def end(transcript: Transcript, call: ToolCall, status: CallStatus, result: str, **fields: Any) -> None:
-    """Give a call its result, and let the conversation go on from there."""
-    close(transcript, call, status, result, **fields)
+def deliver_result(transcript: Transcript, call: ToolCall, status: CallStatus, result: str, **fields: Any) -> None:
+    """For anyone else: store the result, and let the conversation go on from there."""
+    store_result(transcript, call, status, result, **fields)
     if call.detached:
         give_notice(transcript, call)
     else:
@@ -58,16 +68,22 @@ def give_notice(transcript: Transcript, call: ToolCall) -> None:
     runs.follow_up(transcript, call.run.user_id)
 
 
-def finish(call_id: UUID | str, result: str, *, succeeded: bool = True) -> bool:
-    """End a call whose work went on elsewhere. Gives False if it has already ended, or is gone."""
-    try:
-        with changing_call(call_id) as (transcript, call):
-            if not call.is_open:
-                return False
-            end(transcript, call, CallStatus.SUCCEEDED if succeeded else CallStatus.FAILED, as_data(result))
+def deliver_task_result(call_id: UUID | str, result: str, *, succeeded: bool = True, stopped: bool = False) -> bool:
+    """For work that went on elsewhere. Gives False if the call has its result already, or is gone."""
+    status = CallStatus.CANCELLED if stopped else CallStatus.SUCCEEDED if succeeded else CallStatus.FAILED
+    with suppress(ToolCall.DoesNotExist, Conversation.DoesNotExist), changing_call(call_id) as (transcript, call):
+        if call.is_open:
+            deliver_result(transcript, call, status, as_data(result))
             return True
-    except (ToolCall.DoesNotExist, Conversation.DoesNotExist):
-        return False
+    return False
+
+
+finish = deliver_task_result  # The name that extensions know.
+
+
+def _move(transcript: Transcript, call: ToolCall, status: CallStatus, **fields: Any) -> None:
+    states.move(call, status, **{"wait": "", "need": {}, **fields})
+    transcript.change(call.item_id)
 
 
 def as_data(text: str) -> str:

@@ -6,6 +6,8 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from assistant.chat.states import ACTIVE, OPEN, CallStatus, RunStatus, Wait
+
 
 class Conversation(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
@@ -25,18 +27,6 @@ class Conversation(models.Model):
         return f"Conversation {self.pk}"
 
 
-class RunStatus(models.TextChoices):
-    QUEUED = "queued", _("Queued")
-    RUNNING = "running", _("Running")
-    WAITING = "waiting", _("Waiting")
-    COMPLETED = "completed", _("Completed")
-    FAILED = "failed", _("Failed")
-    CANCELLED = "cancelled", _("Cancelled")
-
-
-ACTIVE = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
-
-
 class Run(models.Model):
     """The work that answers one message or notice; or, with a `parent_call`, a sub-agent's part of it."""
 
@@ -53,7 +43,8 @@ class Run(models.Model):
     note = models.CharField(max_length=300, blank=True)  # What holds it up just now, such as a retry.
     error = models.TextField(blank=True)
     lease = models.UUIDField(null=True)
-    # When a sweep should step in: the end of the lease while running, and of its patience while queued.
+    # When a sweep should step in: the end of the lease while running, and of its patience while in the queue.
+    # A queued run has none while it waits for its turn.
     due_at = models.DateTimeField(null=True)
 
     # A sub-agent's steps and work count on its root. Tokens count on the run that used them.
@@ -77,7 +68,12 @@ class Run(models.Model):
                 fields=["user", "client_message_id"], condition=~Q(client_message_id=""), name="one_run_per_message"
             ),
         ]
-        indexes = [models.Index(fields=["conversation", "-created_at"]), models.Index(fields=["due_at"])]
+        indexes = [
+            models.Index(fields=["conversation", "-created_at"]),
+            models.Index(fields=["due_at"]),
+            models.Index(fields=["user"], condition=Q(ended_at=None), name="active_runs"),
+            models.Index(fields=["user"], condition=Q(lease__isnull=False), name="held_runs"),
+        ]
 
     def __str__(self) -> str:
         return f"Run {self.pk}"
@@ -138,26 +134,6 @@ class Item(models.Model):
         return f"Item {self.pk}"
 
 
-class CallStatus(models.TextChoices):
-    PENDING = "pending", _("Starting")
-    RUNNING = "running", _("Working")
-    WAITING = "waiting", _("Waiting")
-    SUCCEEDED = "succeeded", _("Done")
-    FAILED = "failed", _("Failed")
-    CANCELLED = "cancelled", _("Not run")
-    UNKNOWN = "unknown", _("Outcome unknown")
-
-
-OPEN = (CallStatus.PENDING, CallStatus.RUNNING, CallStatus.WAITING)
-
-
-class Wait(models.TextChoices):
-    APPROVAL = "approval"
-    CONNECTION = "connection"
-    AGENT = "agent"
-    TASK = "task"
-
-
 class ToolCall(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     run = models.ForeignKey(Run, models.CASCADE, related_name="calls")
@@ -192,6 +168,11 @@ class ToolCall(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    def get_status_display(self) -> str:
+        # A sub-agent or a coding task may have done a good deal before it was cancelled.
+        stopped = self.status == CallStatus.CANCELLED and self.reference
+        return str(_("Stopped") if stopped else CallStatus(self.status).label)
 
 
 class Handle(models.Model):

@@ -1,31 +1,40 @@
-"""The changes of a run's status. Each is made inside the conversation's lock."""
+"""The moves of a run that `states` allows. Each is made inside the conversation's lock."""
 
-from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
+from approvals.base.backlog import Backlog
 from assistant.chat import signals
 from assistant.chat.models import CallStatus, Item, Kind, Run, RunStatus, State
+from assistant.chat.states import move
 from assistant.chat.transcript import Transcript
 
-# How long a queued run may go unclaimed before a sweep takes its message for lost.
-PATIENCE = timedelta(seconds=3)
+BACKLOG = Backlog(
+    Run,
+    wanted=lambda: Q(ended_at=None, status__in=[RunStatus.QUEUED, RunStatus.RUNNING]),
+    until="due_at",
+    person="user_id",
+    per_person=lambda: settings.DEPUTY_RUNS_PER_PERSON,
+    task="assistant.agent.tasks.advance",
+    queue="celery",
+)
 
 
 def start(transcript: Transcript, user_id: int, **fields: Any) -> Run:
-    run = Run.objects.create(conversation_id=transcript.id, user_id=user_id, due_at=_due(), **fields)
-    signals.queued.send(Run, run=run)
+    run = Run.objects.create(conversation_id=transcript.id, user_id=user_id, **BACKLOG.claimed(), **fields)
+    _send(run)
     return run
 
 
 def queue(run: Run, **fields: Any) -> None:
-    update(run, status=RunStatus.QUEUED, lease=None, due_at=_due(), **fields)
-    signals.queued.send(Run, run=run)
+    move(run, RunStatus.QUEUED, **BACKLOG.claimed(), **fields)
+    _send(run)
 
 
 def wake(run: Run) -> None:
@@ -41,21 +50,21 @@ def is_held_up(run: Run) -> bool:
     return statuses == {CallStatus.WAITING}
 
 
-def park(run: Run) -> None:
-    update(run, status=RunStatus.WAITING, lease=None, due_at=None)
+def wait(run: Run) -> None:
+    move(run, RunStatus.WAITING, lease=None, due_at=None)
     _announce_rest(run)
 
 
 def end(transcript: Transcript, run: Run, status: RunStatus, error: str = "") -> None:
-    update(run, status=status, error=error, note="", lease=None, due_at=None, ended_at=timezone.now())
+    move(run, status, error=error, note="", lease=None, due_at=None, ended_at=timezone.now())
     if status != RunStatus.COMPLETED:
-        close_streams(transcript, run, State.INTERRUPTED)
+        mark_unfinished_answers(transcript, run, State.INTERRUPTED)
     if error:
         transcript.add(Kind.ERROR, run, text=error)
     _announce_rest(run)
 
 
-def close_streams(transcript: Transcript, run: Run, state: State) -> None:
+def mark_unfinished_answers(transcript: Transcript, run: Run, state: State) -> None:
     for item_id in run.items.filter(state=State.STREAMING).values_list("pk", flat=True):
         transcript.change(item_id, state=state)
 
@@ -75,20 +84,29 @@ def adopt_notices(run: Run) -> None:
         Item.objects.filter(pk__in=unseen).update(run=run)
 
 
+def give_back_notices(run: Run) -> None:
+    """A run that answers a message and is stopped leaves the notices that it had no time to report to the next."""
+    if run.items.filter(kind=Kind.USER).exists():
+        answered = run.items.filter(kind=Kind.ASSISTANT, state=State.DONE).aggregate(at=Max("position"))["at"] or 0
+        run.items.filter(kind=Kind.NOTICE, position__gt=answered).exclude(about__run=run).update(run=None)
+
+
 def _unseen_notices(conversation_id: UUID) -> QuerySet[Item, int]:
     unseen = Item.objects.filter(conversation_id=conversation_id, run=None, conversation__user__is_active=True)
     return unseen.order_by().values_list("pk", flat=True)
 
 
 def update(run: Run, **fields: Any) -> None:
+    """Store columns other than the status."""
     for name, value in fields.items():
         setattr(run, name, value)
     run.save(update_fields=fields)
 
 
+def _send(run: Run) -> None:
+    BACKLOG.send(run.pk)
+    transaction.on_commit(partial(signals.queued.send_robust, Run, run=run))
+
+
 def _announce_rest(run: Run) -> None:
     transaction.on_commit(partial(signals.rested.send_robust, Run, run=run))
-
-
-def _due() -> datetime:
-    return timezone.now() + PATIENCE

@@ -1,10 +1,10 @@
+"""For what may be missed: metrics, traces, and nudges that a sweep makes up for. All are sent on commit."""
+
 from django.dispatch import Signal
 
-# run=Run. It is queued. Sent inside the transaction; the agent hands it to Celery on commit.
+# run=Run. It is queued.
 queued = Signal()
-# kind=str, reference=str. Nobody waits any longer for the work that a call started. Sent on commit.
-abandoned = Signal()
-# run=Run. A run has ended or begun to wait. Sent on commit, for the ways in that have no socket.
+# run=Run. It has ended or begun to wait.
 rested = Signal()
-# call=ToolCall, again=bool. It has its result; `again` if that replaces an unknown outcome. Sent on commit.
+# call=ToolCall, again=bool. It has its result; `again` if that replaces an unknown outcome.
 call_ended = Signal()

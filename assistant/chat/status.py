@@ -9,7 +9,6 @@ from approvals.models import Approval, Status
 from assistant.chat import notes
 from assistant.chat.models import Conversation, Item, Kind, Run, RunStatus, State, ToolCall, Wait
 from assistant.identity import connections
-from sandbox.models import Decision
 
 BUSY = (RunStatus.QUEUED, RunStatus.RUNNING)
 
@@ -41,15 +40,15 @@ def pending_approvals(run: Run) -> QuerySet[Approval]:
 
 def own_card(run: Run) -> Approval | None:
     """The first that waits for the run's own user, a coding task's plan or command included."""
-    cards = [*pending_approvals(run), *_task_approvals(list(open_calls(run).only("wait")))]
+    cards = [*pending_approvals(run), *_task_approvals(run, list(open_calls(run).only("wait", "reference")))]
     return next((card for card in cards if not card.confirmed), None)
 
 
-def _task_approvals(calls: list[ToolCall]) -> list[Approval]:
-    """What the coding tasks that these calls wait for are asking."""
-    origins = [str(call.pk) for call in calls if call.wait == Wait.TASK]
-    asked = Decision.objects.filter(task__origin__in=origins).values("approval")
-    return list(Approval.objects.filter(pk__in=asked, status=Status.PENDING).order_by("created_at")) if origins else []
+def _task_approvals(run: Run, calls: list[ToolCall]) -> list[Approval]:
+    """What the coding tasks that these calls wait for are asking. Each such request is bound to its task's id."""
+    tasks = [call.reference.replace("-", "") for call in calls if call.wait == Wait.TASK]
+    asked = Approval.objects.filter(requester=run.user_id, status=Status.PENDING, preview__bound__task__in=tasks)
+    return list(asked.order_by("created_at")) if tasks else []
 
 
 def response(run: Run) -> str:
@@ -64,8 +63,8 @@ def _answers(run: Run) -> list[Item]:
 def describe(run: Run) -> dict[str, Any]:
     # The answer to nearly every message that the page sends, for which there is nothing to look up yet.
     unstarted = run.status == RunStatus.QUEUED and not run.may_have_calls
-    calls = [] if unstarted else list(open_calls(run).only("wait", "need"))
-    approvals = [*pending_approvals(run), *_task_approvals(calls)] if calls else []
+    calls = [] if unstarted else list(open_calls(run).only("wait", "need", "reference"))
+    approvals = [*pending_approvals(run), *_task_approvals(run, calls)] if calls else []
     needs = [call.need for call in calls if call.wait == Wait.CONNECTION]
     answers = [] if unstarted else _answers(run)
     sources = {source["handle"]: source for answer in answers for source in answer.details.get("sources", ())}

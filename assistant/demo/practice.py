@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Coroutine
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Any, Self
 
 from aiohttp import web
@@ -22,10 +22,20 @@ from assistant.demo.service import Service
 
 
 class Practice:
-    def __init__(self, *, for_people: bool = False, zone: tzinfo = UTC) -> None:
+    def __init__(
+        self,
+        *,
+        for_people: bool = False,
+        zone: tzinfo = UTC,
+        ports: dict[str, int] | None = None,
+        filled_at: datetime | None = None,
+    ) -> None:
         # For people and not tests: keep no log of requests, always show consent pages, and type at a readable pace.
         self.for_people = for_people
         self.zone = zone  # Where the practice people work: their meetings fall in its office hours.
+        # Both show on cards, so the demo gives those of its last start: a restart must not change a waiting request.
+        self.ports = dict(ports or {})  # By the service's class. One that is missing or busy gets any free port.
+        self.filled_at = filled_at  # What the seeded mails are dated from, if not the moment they are first read.
         # A new service is one more line here.
         self.entra = Entra(self)
         self.graph = Graph(self)
@@ -72,8 +82,13 @@ class Practice:
         for service in self.services:
             runner = web.AppRunner(service.application(), access_log=None, shutdown_timeout=0.1)
             await runner.setup()
-            await web.TCPSite(runner, "127.0.0.1", 0, backlog=512).start()
-            service.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
+            name = type(service).__name__
+            try:
+                await web.TCPSite(runner, "127.0.0.1", self.ports.get(name, 0), backlog=512).start()
+            except OSError:
+                await web.TCPSite(runner, "127.0.0.1", 0, backlog=512).start()
+            self.ports[name] = runner.addresses[0][1]
+            service.url = f"http://127.0.0.1:{self.ports[name]}"
             self._runners.append(runner)
 
     async def _stop(self) -> None:

@@ -1,12 +1,18 @@
 """What the demo's database starts with. This runs at every start, so each step must be safe to repeat."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, tzinfo
+from pathlib import Path
 
 from allauth.socialaccount.models import SocialAccount
 from django.conf import settings
 from django.contrib.auth.models import Group
+from django.utils import timezone
 
 from approvals.audit import actions as audit
+from approvals.models import Approval
 from assistant.abilities.operations.actions import save_operation
 from assistant.abilities.operations.models import Operation
 from assistant.demo.mcp import Wiki
@@ -18,6 +24,17 @@ from assistant.integrations.huaweicloud.models import Agency
 from assistant.integrations.huaweicloud.signer import Key
 from assistant.integrations.mcp import actions as mcp_actions
 from assistant.integrations.mcp.models import Server
+
+
+@contextmanager
+def resumed_practice(file: Path, zone: tzinfo) -> Iterator[Practice]:
+    """The practice services on the ports that `file` remembers. Their mails keep their dates while a request waits."""
+    last = json.loads(file.read_text()) if file.exists() else {}
+    waiting = last and Approval.objects.open().exists()
+    filled_at = datetime.fromisoformat(last["filled_at"]) if waiting else timezone.now()
+    with Practice(for_people=True, zone=zone, ports=last.get("ports"), filled_at=filled_at) as practice:
+        file.write_text(json.dumps({"ports": practice.ports, "filled_at": filled_at.isoformat()}))
+        yield practice
 
 
 def seed(practice: Practice) -> None:
@@ -65,7 +82,7 @@ def add_agency(practice: Practice, readers: Iterable[User]) -> Agency:
 
 
 def register_wiki(wiki: Wiki) -> Server:
-    """Its port and its secret are new at every start."""
+    """Its secret is new at every start, and its port may be."""
     server = Server.objects.filter(name="wiki").first() or Server(name="wiki")
     server.url = wiki.url + wiki.path
     mcp_actions.save_server(server, wiki.secret)

@@ -10,10 +10,8 @@ from approvals.base.queue import enqueue
 from approvals.models import Approval
 from assistant.chat import signals as chat_signals
 from assistant.chat.models import Run
-from assistant.feishu import linking, tasks
+from assistant.feishu import tasks
 from assistant.feishu.models import Thread
-from assistant.identity import signals as identity_signals
-from assistant.identity.models import User
 
 
 @receiver(chat_signals.rested)
@@ -24,11 +22,6 @@ def run_rested(run: Run, **kwargs: Any) -> None:
 @receiver(approval_signals.changed)
 def approval_changed(approval: Approval, **kwargs: Any) -> None:
     _nudge(conversation__runs__calls__approval=approval)
-
-
-@receiver(identity_signals.offboarded)
-def user_offboarded(user: User, by: User | None, **kwargs: Any) -> None:
-    linking.unlink(user, by)
 
 
 def _nudge(**which: object) -> None:

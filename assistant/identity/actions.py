@@ -8,14 +8,14 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from django.contrib.auth.models import Group
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
 from approvals.audit import actions as audit
 from approvals.audit.apps import AUDITORS
 from approvals.base.errors import Conflict, Invalid
 from approvals.base.text import is_hidden
-from assistant.identity import access, connections, keys, signals
+from assistant.identity import access, connections, hooks, keys
 from assistant.identity.models import User
 
 JOINERS = "\u200c\u200d"  # Invisible, but part of the spelling in Persian and in Indic scripts.
@@ -113,8 +113,11 @@ def shut_out(user: User, by: User | None = None) -> list[str]:
             keys.revoke(key, by)
         removed = [connections.remove(connection, by) for connection in user.connections.all()]
         audit.record("user.offboarded", actor=by, subject=user, target=user)
-        transaction.on_commit(lambda: signals.offboarded.send_robust(User, user=user, by=by))
-    return [gone.provider for gone in removed if gone and not connections.revoke_at_provider(gone)]
+    try:
+        hooks.offboarded(user, by)
+    finally:
+        unrevoked = [gone.provider for gone in removed if gone and not connections.revoke_at_provider(gone)]
+    return unrevoked
 
 
 @audit.atomic()

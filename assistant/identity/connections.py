@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import F
 from django.urls import reverse
 from django.utils import timezone
@@ -16,7 +15,7 @@ from django.utils.translation import gettext as _
 from approvals.audit import actions as audit
 from approvals.base import phrases
 from approvals.base.errors import Conflict, Invalid, Problem, Unavailable
-from assistant.identity import access, providers, signals, vault
+from assistant.identity import access, hooks, providers, vault
 from assistant.identity.errors import ServiceError, Unreadable
 from assistant.identity.models import Connection, User
 from assistant.identity.providers import Account, Provider
@@ -141,11 +140,11 @@ def _store(
             connection.pk, connection.last_used_at = previous.pk, previous.last_used_at
         _write(connection)
         _record("connection.made", connection, None if source == Source.IMPORTED else user, source=source)
-        transaction.on_commit(lambda: signals.connected.send_robust(User, user=user, provider=provider.name))
     if previous and previous.source == Source.OAUTH and vault.is_readable(previous):
         replaced = Tokens.of(previous)
         if replaced.access != tokens.access:
             replaced.revoke_at(provider)
+    hooks.connected(user, provider.name)
     return connection
 
 

@@ -50,6 +50,15 @@ def without_waiting(before_write: Callable[[], object] = bool) -> Iterator[None]
         _caller.reset(token)
 
 
+@contextmanager
+def with_waiting(before_write: Callable[[], object]) -> Iterator[None]:
+    """The same for a block that must never be run again, as it may change things that this module does not see."""
+    with without_waiting(before_write):
+        if caller := _caller.get():
+            caller.wrote = True
+        yield
+
+
 def about_to_write() -> None:
     if caller := _caller.get():
         caller.before_write()

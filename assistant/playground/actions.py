@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from approvals.audit import actions as audit
 from approvals.base.text import storable
-from assistant.agent import admission
+from assistant.agent.send_message import check_message, check_sender
 from assistant.chat import actions as conversations
 from assistant.chat import runs
 from assistant.chat.models import Kind, Run, ToolCall
@@ -23,8 +23,8 @@ def call_tool(user: User, agent: str, name: str, arguments: dict[str, Any]) -> R
     """Start a run as if the model had made this one call. From there on it is the agent's, with all its checks."""
     # The values go into a message of the user's, which is how a card knows that they were typed.
     text = storable("\n".join([f"Call {name}", *(f"{field}: {value}" for field, value in arguments.items())]))
-    admission.check_message(text, "")
-    admission.check_sender(user)
+    check_message(text, "")
+    check_sender(user)
     with audit.atomic():
         conversation = conversations.create_conversation(user, conversations.title_from(name), CHANNEL)
         with changing(conversation.pk) as transcript:

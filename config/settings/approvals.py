@@ -1,8 +1,11 @@
-"""How approvers are told that something waits for them."""
+"""How approvers are told that something waits for them, and how much of one person's work goes on at once."""
 
 from django.core.exceptions import ImproperlyConfigured
 
 from config import environment
+
+DEPUTY_RUNS_PER_PERSON = environment.number("DEPUTY_RUNS_PER_PERSON", 8)
+DEPUTY_ACTIONS_PER_PERSON = environment.number("DEPUTY_ACTIONS_PER_PERSON", 4)
 
 DEPUTY_SMTP_HOST = environment.text("DEPUTY_SMTP_HOST")
 DEPUTY_SMTP_SECURITY = environment.text("DEPUTY_SMTP_SECURITY", "starttls").lower()

@@ -58,6 +58,14 @@ if not set(DEPUTY_SIGN_IN_METHODS) <= {"microsoft", "github"}:
 DEPUTY_LINK_HOURS = environment.number("DEPUTY_LINK_HOURS", 72)
 SESSION_COOKIE_AGE = environment.number("DEPUTY_SESSION_HOURS", 14 * 24) * 3600
 
+# What the layers above must do: see assistant/identity/hooks.py.
+DEPUTY_AFTER_CONNECTING = ["assistant.agent.await_connection.resume"]
+DEPUTY_AFTER_OFFBOARDING = [
+    "assistant.agent.actions.stop_all_of",
+    "assistant.abilities.coding.aborting.abort_tasks_of_leaver",
+    "assistant.feishu.linking.unlink",
+]
+
 AUTH_USER_MODEL = "identity.User"
 IDENTITY_APPS = ["assistant.identity", "allauth", "allauth.account", "allauth.socialaccount"]
 IDENTITY_MIDDLEWARE = ["allauth.account.middleware.AccountMiddleware", "assistant.identity.middleware.time_zone"]

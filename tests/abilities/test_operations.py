@@ -128,3 +128,18 @@ def test_an_admin_registers_an_operation_and_a_new_url_clears_its_secret(client,
     assert secrets.get(saved.secret_name) == ""
     changes = Entry.objects.filter(event="operation.saved").order_by("seq")
     assert [entry.data["secret"] for entry in changes] == ["set", "unchanged", "cleared"]
+
+
+@pytest.mark.parametrize("change", ["disable", "rename", "delete"])
+def test_an_operation_that_is_taken_away_cancels_its_waiting_card(chat, operations, root, change):
+    chat.say("Restart it", Calls(transfer()), Calls(operation()))
+    card, stored = chat.card, Operation.objects.get(name="restart server")
+    actions.delete_operation(Operation.objects.get(name="delete database"))
+    assert chat.card == card
+    if change == "delete":
+        actions.delete_operation(stored)
+    else:
+        stored.enabled, stored.name = change != "disable", "reboot" if change == "rename" else stored.name
+        actions.save_operation(stored)
+    card.refresh_from_db()
+    assert (card.status, card.reason[:40]) == ("cancelled", "An admin has switched this operation off")

@@ -3,10 +3,9 @@ from datetime import timedelta
 import time_machine
 from django.utils import timezone
 
-from assistant.agent import receivers, tasks
+from assistant.agent import tasks
 from assistant.chat import status
 from assistant.demo.model import Calls, Say
-from assistant.identity import signals
 from tests.support.calls import LIST_MAIL, mail
 
 
@@ -33,14 +32,11 @@ def test_sending_asks_for_its_scope_when_first_used_and_again_if_withheld(chat_a
     assert chat.card.action == "send_email"
 
 
-def test_a_connection_that_went_unannounced_is_swept_up(chat_as, alice, connect):
+def test_a_connection_that_went_unannounced_is_swept_up(chat_as, alice, connect, settings):
     chat = chat_as(alice)
     chat.say("What is new?", Calls(LIST_MAIL))
-    signals.connected.disconnect(receivers.account_connected)
-    try:
-        connect(alice, "microsoft")
-    finally:
-        signals.connected.connect(receivers.account_connected)
+    settings.DEPUTY_AFTER_CONNECTING = []
+    connect(alice, "microsoft")
     assert chat.work().status == "waiting"
     tasks.sweep_slowly()
     assert chat.work(Say("Three mails.")).status == "completed"

@@ -10,7 +10,9 @@ from approvals import tasks as approval_tasks
 from approvals.audit.models import Entry
 from approvals.base.errors import Invalid
 from approvals.models import Approval
-from assistant.agent import actions, performing, tasks
+from assistant.agent import actions, tasks
+from assistant.agent.perform_approved import perform_approved
+from assistant.chat import runs
 from assistant.demo.model import Calls, Fail, Raw, Say
 from tests.support.calls import LIST_MAIL, STAR, mail
 from tests.support.services import wait_until
@@ -127,6 +129,23 @@ def test_a_notice_that_comes_during_another_wait_is_told_with_that_run(chat, roo
     assert "Rejected by the approver Root" in chat.requests[-1]["messages"][-1]["content"]
 
 
+@pytest.mark.parametrize("already_taken_up", [False, True])
+def test_a_notice_that_comes_just_before_a_stop_is_still_reported(chat, root, add_rule, vote, already_taken_up):
+    add_rule("send_email", "admins")
+    chat.say("Mail Ann", Calls(mail()))
+    chat.decide(card := chat.card)
+    run = chat.post("What is 2+2?")
+    vote(card, root)
+    perform_approved(str(card.pk))
+    if already_taken_up:
+        runs.adopt_notices(run)
+
+    actions.stop(run)
+
+    assert chat.work(Say("Your mail has gone out.")).status == "completed"
+    assert "Approved and done" in chat.requests[-1]["messages"][-1]["content"]
+
+
 def test_a_rejected_call_gets_no_second_card_until_the_user_speaks(chat):
     chat.say("Mail Ann", Calls(mail()))
     chat.decide(chat.card, Calls(mail("Ann Lee <ANN@contoso.example>")), Say("I see."), approve=False)
@@ -166,8 +185,9 @@ def test_a_decision_whose_message_is_lost_is_swept_up_once(chat, practice, queue
     chat.say("Mail Ann", Calls(mail()))
     vote(chat.card, chat.user)
     assert queue.take()
-    tasks.sweep()
-    tasks.sweep()
+    with time_machine.travel(timezone.now() + timedelta(seconds=4)):
+        tasks.sweep()
+        tasks.sweep()
     assert chat.work(Say("Sent.")).status == "completed"
     assert len(practice.graph.sent) == 1
 
@@ -195,8 +215,9 @@ def test_a_mail_whose_connection_drops_is_unknown_until_found_in_sent_items(chat
     assert "already been made" in chat.results[1]
 
     practice.graph.failures.clear()
-    tasks.sweep_slowly()
-    chat.work(Say("It did go out."))
+    with time_machine.travel(timezone.now() + timedelta(seconds=11)):
+        tasks.sweep()
+        chat.work(Say("It did go out."))
 
     card.refresh_from_db()
     assert (card.outcome, len(practice.graph.sent), chat.answers[-1]) == ("succeeded", 1, "It did go out.")
@@ -217,7 +238,7 @@ def test_a_claim_left_by_a_dead_worker_is_never_performed(chat, practice, queue,
 def test_four_deliveries_of_one_decision_send_one_mail(chat, practice, queue, vote, race):
     chat.say("Mail Ann", Calls(mail()))
     vote(card := chat.card, chat.user)
-    assert race(*[lambda: performing.settle(str(card.pk))] * 4) == [None] * 4
+    assert race(*[lambda: perform_approved(str(card.pk))] * 4) == [None] * 4
     assert chat.work(Say("Sent.")).status == "completed"
     assert (len(practice.graph.sent), len(chat.requests)) == (1, 2)
 
@@ -253,6 +274,7 @@ def test_a_reply_whose_thread_moved_on_is_asked_again(chat, practice):
 
     assert chat.decide(first).status == "waiting"
     assert (chat.card.replaces, practice.graph.sent) == (first, [])
+    assert chat.card.reason == "Check this again. While it waited, this changed: Newer in this thread"
     chat.decide(chat.card, Say("Sent."))
     assert len(practice.graph.sent) == 1
     assert "edited" not in chat.results[0]
@@ -310,3 +332,4 @@ def test_offboarding_cancels_runs_and_approved_actions(chat, practice, vote, dep
     deputy("users", "offboard", "alice")
     assert chat.work().status == "cancelled"
     assert (Approval.objects.get().status, practice.graph.sent, len(chat.requests)) == ("cancelled", [], 1)
+    assert Approval.objects.get().reason == "The requester was offboarded."

@@ -8,7 +8,8 @@ from django.utils import timezone
 from approvals.audit.models import Entry
 from approvals.base.errors import Conflict, Invalid, TooLarge, TooMany
 from approvals.base.queue import stopping
-from assistant.agent import actions, drafts, lease, loop, tasks
+from assistant.agent import actions, drafts, lease, tasks
+from assistant.agent.advance_run import advance_run
 from assistant.chat.models import Conversation, Item, Run, Usage
 from assistant.demo.model import Calls, Say
 from tests.support.calls import LIST_MAIL
@@ -81,10 +82,10 @@ def test_stopping_an_answer_keeps_what_had_come(chat, worker):
 
 
 def test_a_stopped_answer_keeps_text_that_was_not_stored_yet_and_costs_its_tokens(chat, race, monkeypatch):
-    monkeypatch.setattr(drafts, "store", lambda: None)
+    monkeypatch.setattr(drafts, "STORE", f"{drafts.STORE} AND false")
     run = chat.post("Talk", Say("One two three", hold=threading.Event()))
     heard = lambda: any(draft.reply.text.value for draft in list(drafts._drafts))  # noqa: E731
-    race(lambda: loop.advance(str(run.pk)), lambda: wait_until(heard) and actions.stop(run))
+    race(lambda: advance_run(str(run.pk)), lambda: wait_until(heard) and actions.stop(run))
     assert (chat.run.status, chat.answers) == ("cancelled", ["One"])
     assert Usage.objects.get().tokens == chat.run.prompt_tokens + chat.run.completion_tokens > 100
 
@@ -92,7 +93,7 @@ def test_a_stopped_answer_keeps_text_that_was_not_stored_yet_and_costs_its_token
 @pytest.mark.scaled
 def test_of_four_deliveries_of_one_task_one_proceeds(chat, race):
     run = chat.post("Hello", Say("Hi", delay=0.05))
-    assert race(*[lambda: loop.advance(str(run.pk))] * 4) == [None] * 4
+    assert race(*[lambda: advance_run(str(run.pk))] * 4) == [None] * 4
     assert (len(chat.requests), chat.answers) == (1, ["Hi"])
 
 
@@ -126,7 +127,7 @@ def test_a_dead_workers_run_goes_on_and_the_old_worker_cannot_write(chat, queue)
 def test_a_stopping_worker_hands_its_run_over(chat, race):
     run = chat.post("Talk", Say("One two", hold=threading.Event()), Say("One two"))
     try:
-        race(lambda: loop.advance(str(run.pk)), lambda: wait_until(lambda: chat.answers) and stopping.set())
+        race(lambda: advance_run(str(run.pk)), lambda: wait_until(lambda: chat.answers) and stopping.set())
     finally:
         stopping.clear()
     assert chat.run.status == "queued"

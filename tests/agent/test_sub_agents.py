@@ -106,3 +106,16 @@ def test_a_childs_steps_count_against_the_run(chat, practice):
     practice.model.default = Calls(LIST)
     assert "25 steps" in chat.say("Go", Calls(transfer())).error
     assert len(chat.requests) == 25
+
+
+def test_cancelling_a_run_stops_the_child_that_it_left_to_go_on(restarting):
+    first = restarting.run
+    restarting.decide(restarting.card)
+    restarting.say("What is 2+2?", Say("4"))
+
+    actions.stop(first)
+
+    assert (Run.objects.get(agent="operations").status, Approval.objects.get().status) == ("cancelled", "cancelled")
+    assert restarting.calls[0].get_status_display() == "Stopped"
+    restarting.say("Did it restart?", Say("No."))
+    assert "Stopped, because the user stopped the run" in str(restarting.requests[-1]["messages"])

@@ -3,10 +3,12 @@ from datetime import timedelta
 import pytest
 import time_machine
 from django.db import DatabaseError, connection
+from django.db.models import Q
 from django.utils import timezone
 
 from approvals import actions, tasks
 from approvals.base.errors import Conflict
+from approvals.base.leases import Lease
 from approvals.models import Approval
 from tests.support.services import wait_until
 
@@ -109,8 +111,10 @@ def test_a_lapsed_claim_is_unknown_and_never_tried_again(approved, settled):
 
 def test_a_slow_action_keeps_its_claim(approved, settings):
     settings.DEPUTY_LEASE_SECONDS = 1
-    actions.claim(approved)
-    with actions.holding(approved):
+    lease = Lease(Approval, approved.pk, until="claimed_until")
+    assert lease.take(Q())
+    assert actions.claim(approved, lease)
+    with lease:
         assert wait_until(lambda: Approval.objects.get().claimed_until > approved.claimed_until)
 
 

@@ -7,7 +7,8 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from approvals.base.errors import Forbidden
-from assistant.identity import actions, client, connections, providers, signals
+from assistant.agent import await_connection
+from assistant.identity import actions, client, connections, providers
 from assistant.identity.models import Connection, User
 
 
@@ -16,15 +17,10 @@ def asked(browser):
 
 
 @pytest.fixture
-def announced():
+def announced(monkeypatch):
     heard = []
-
-    def hear(user, provider, **_):
-        heard.append((user, provider))
-
-    signals.connected.connect(hear)
-    yield heard
-    signals.connected.disconnect(hear)
+    monkeypatch.setattr(await_connection, "resume", lambda user, provider: heard.append((user, provider)))
+    return heard
 
 
 def test_alice_connects_with_pkce_and_only_the_scopes_needed_so_far(visit, alice, announced, audited):

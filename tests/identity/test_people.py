@@ -9,7 +9,9 @@ from django.contrib.auth.models import Group
 from django.core.management import CommandError
 
 from approvals.base.errors import Forbidden
-from assistant.identity import actions, client, keys, links, signals
+from assistant.abilities.coding import aborting
+from assistant.agent import actions as agent
+from assistant.identity import actions, client, keys, links
 from assistant.identity.errors import NeedsConnection
 from assistant.identity.models import ApiKey, Connection, Link, User
 
@@ -102,18 +104,11 @@ def test_an_operator_imports_lists_and_revokes_a_connection(deputy, practice, al
 def test_a_leaver_loses_every_way_in_and_reinstating_revives_none(
     deputy, visit, practice, connect, api_key, alice, bob
 ):
-    heard = []
-
-    def hear(user, **_):
-        heard.append(user)
-
     browser, key, link = visit(alice), api_key(alice, "chat"), urlsplit(links.sign_in_link(alice)).path
     for user, provider in [(alice, "github"), (alice, "microsoft"), (bob, "microsoft")]:
         connect(user, provider)
-    signals.offboarded.connect(hear)
     assert "not revoked at the provider: microsoft." in deputy("users", "offboard", "alice")
-    signals.offboarded.disconnect(hear)
-    assert (heard, practice.github.access_tokens, Connection.objects.get().user) == ([alice], {}, bob)
+    assert (practice.github.access_tokens, Connection.objects.get().user) == ({}, bob)
     with pytest.raises(NeedsConnection):
         client.signed_in(alice, "microsoft", [])
     for grant in (lambda: connect(alice, "github"), lambda: api_key(alice, "chat"), lambda: links.sign_in_link(alice)):
@@ -121,6 +116,16 @@ def test_a_leaver_loses_every_way_in_and_reinstating_revives_none(
             grant()
     deputy("users", "reinstate", "alice")
     assert (browser.person, keys.find(key), visit().post(link).status_code) == (None, None, 410)
+
+
+def test_an_offboarding_whose_step_fails_does_the_rest_and_says_so(practice, connect, alice, monkeypatch):
+    connect(alice, "github")
+    run = agent.send_message(alice, "Hello")
+    monkeypatch.setattr(aborting, "abort_tasks_of_leaver", lambda user, by: 1 / 0)
+    with pytest.raises(ExceptionGroup, match="Offboard again"):
+        actions.shut_out(alice)
+    run.refresh_from_db()
+    assert (User.objects.get().is_active, run.status, practice.github.access_tokens) == (False, "cancelled", {})
 
 
 @pytest.mark.scaled

@@ -6,8 +6,8 @@ import pytest
 from django.core.management import CommandError
 from django.core.management.base import OutputWrapper
 
+from approvals.base import backlog
 from approvals.models import Approval
-from assistant.chat import runs
 from assistant.demo.model import Calls, Fail, Say
 from assistant.web.management.terminal import Terminal
 from tests.support.calls import LIST_MAIL, mail
@@ -46,7 +46,7 @@ def test_a_conversation_goes_on_and_the_model_cannot_drive_the_terminal(chat, wo
 
 
 def test_it_works_with_no_server_running(chat, practice, deputy, monkeypatch):
-    monkeypatch.setattr(runs, "PATIENCE", timedelta(0))
+    monkeypatch.setattr(backlog, "PATIENCE", timedelta(0))
     practice.model.script(Calls(mail()), Say("Sent."))
     assert deputy("chat", "alice", "Mail Ann", stdin="y\n").endswith("Sent.\n")
     assert len(practice.graph.sent) == 1

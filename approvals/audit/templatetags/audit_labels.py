@@ -8,6 +8,7 @@ register = template.Library()
 EVENTS = {
     "action.checked": _("Unknown outcome checked"),
     "action.finished": _("Action finished"),
+    "action.postponed": _("Action postponed"),
     "action.started": _("Action started"),
     "api_key.created": _("API key created"),
     "api_key.revoked": _("API key revoked"),

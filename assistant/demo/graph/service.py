@@ -63,7 +63,8 @@ class Graph(Service):
     def mailbox(self, name: str) -> list[JSON]:
         """The person's messages in every folder, newest seeded one first. Tests may change the list."""
         if name not in self._mailboxes:
-            self._mailboxes[name] = list(content.mailbox(self.practice.people[name], datetime.now(UTC)))
+            now = self.practice.filled_at or datetime.now(UTC)
+            self._mailboxes[name] = list(content.mailbox(self.practice.people[name], now))
         return self._mailboxes[name]
 
     def calendar(self, name: str) -> list[Event]:

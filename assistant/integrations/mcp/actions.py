@@ -1,10 +1,16 @@
 """Registering servers, keeping their tools up to date, and marking tools."""
 
+from collections.abc import Iterable
+
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from approvals import actions as approvals
 from approvals.audit import actions as audit
 from approvals.base.errors import Conflict, Problem
+from approvals.base.phrases import phrase
+from approvals.models import Approval
 from assistant.identity import secrets
 from assistant.identity.errors import ServiceError
 from assistant.identity.models import User
@@ -35,12 +41,17 @@ def save_server(server: Server, secret: str = "", by: User | None = None) -> Non
     if moved:
         for tool in server.tools.all():
             _remove(tool)
+    elif not server.enabled:
+        _cancel_requests(server.tools.all())
+    elif server.group:
+        _cancel_requests(server.tools.all(), ~Q(requester__groups=server.group))
 
 
 @audit.atomic()
 def delete_server(server: Server, by: User | None = None) -> None:
     audit.record("mcp.server_deleted", actor=by, target=server, name=server.name)
     secrets.delete(server.secret_name)
+    _cancel_requests(server.tools.all())
     server.delete()
 
 
@@ -51,6 +62,8 @@ def mark(tool: ServerTool, digest: str, *, read_only: bool, offered: bool = True
     if not ServerTool.objects.filter(pk=tool.pk, digest=digest).update(read_only=read_only, offered=offered):
         message = _("The tool %(tool)s changed while you were looking at it. Read it again.")
         raise Conflict(message % {"tool": tool.action})
+    if read_only or not offered:
+        _cancel_requests([tool])
     audit.record(
         "mcp.tool_marked",
         actor=by,
@@ -130,4 +143,10 @@ def _store_all(server: Server, listed: list[Definition]) -> str:
 
 def _remove(tool: ServerTool) -> None:
     audit.record("mcp.tool_removed", target=tool, action=tool.action, lost_mark=tool.read_only)
+    _cancel_requests([tool])
     tool.delete()
+
+
+def _cancel_requests(tools: Iterable[ServerTool], *whose: Q) -> None:
+    for approval in Approval.objects.open().filter(*whose, action__in=[tool.action for tool in tools]):
+        approvals.cancel(approval, phrase("This tool has been switched off, or is no longer yours to use."))

@@ -5,7 +5,6 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from django.db import transaction
 from django.dispatch import receiver
 from django.urls import resolve
 from django.utils import timezone
@@ -29,7 +28,7 @@ spans.tracer()  # Now, so that the first message does not pay for it.
 @receiver(chat_signals.queued)
 def run_queued(run: Run, **kwargs: Any) -> None:
     if run.root_id is None and not run.work_seconds:  # Else it has begun before, and goes on.
-        transaction.on_commit(lambda: _began(run), robust=True)
+        _began(run)
 
 
 def _began(run: Run) -> None:

@@ -4,17 +4,20 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 from django.core.management.base import OutputWrapper
-from django.db import connection
 
 from approvals import actions as approvals
+from approvals.base import backlog, threads
 from approvals.base.errors import Problem
 from approvals.base.text import for_terminal
 from approvals.models import Approval, Status
 from approvals.terminal import card_text
-from assistant.agent import actions, catalog, loop, performing
-from assistant.chat import runs, status
+from assistant.agent import actions, catalog
+from assistant.agent.advance_run import advance_run
+from assistant.agent.perform_approved import perform_approved
+from assistant.chat import status
 from assistant.chat.models import Item, Kind, Run, RunStatus, State, Wait
 from assistant.identity.models import User
 
@@ -130,19 +133,12 @@ class Terminal:
         """Do what no worker has taken up. Leases and claims keep this safe if one turns up after all."""
         for member in (run, *run.descendants.all()):
             if member.status in status.BUSY:
-                self._offer(loop.advance, str(member.pk))
+                self._offer(advance_run, str(member.pk))
         decided = status.open_calls(run).filter(wait=Wait.APPROVAL).exclude(approval__status=Status.PENDING)
         for approval_id in decided.values_list("approval_id", flat=True):
-            self._offer(performing.settle, str(approval_id))
+            self._offer(perform_approved, str(approval_id))
 
     def _offer(self, work: Callable[[str], None], id_: str) -> None:
-        def run() -> None:
-            try:
-                work(id_)
-            finally:
-                connection.close()
-
-        if time.monotonic() - self.unclaimed.setdefault(id_, time.monotonic()) > runs.PATIENCE.total_seconds():
+        if time.monotonic() - self.unclaimed.setdefault(id_, time.monotonic()) > backlog.PATIENCE.total_seconds():
             del self.unclaimed[id_]
-            self.workers.append(worker := threading.Thread(target=run, daemon=True))
-            worker.start()
+            self.workers.append(threads.start("terminal", partial(work, id_)))

@@ -57,12 +57,16 @@ class Command(BaseCommand):
     def handle(self, port: int, **options: Any) -> None:
         if settings.DEPUTY_DATA_DIR.name != FOLDER or environment.text("DATABASE_URL"):
             raise Problem("Start the demo as `deputy demo`, which keeps it apart from your real data.")
-        from assistant.demo.seed import seed  # It imports models, which `isolate` comes too early for.
+        from assistant.demo.seed import (  # It imports models, which `isolate` comes too early for.
+            resumed_practice,
+            seed,
+        )
 
-        with self.lock() as lock, Practice(for_people=True, zone=_local_zone()) as practice:
+        with self.lock() as lock:
             call_command("migrate", verbosity=0, interactive=False)
-            seed(practice)
-            self.serve(port, _server_environment(practice), lock)
+            with resumed_practice(settings.DEPUTY_DATA_DIR / "practice.json", _local_zone()) as practice:
+                seed(practice)
+                self.serve(port, _server_environment(practice), lock)
 
     def lock(self) -> IO[str]:
         file = (settings.DEPUTY_DATA_DIR / "demo.lock").open("w")

@@ -5,8 +5,10 @@ from django.db import InterfaceError, OperationalError
 from django.utils import translation
 
 from approvals.base.phrases import phrase as _
-from assistant.agent import ending, model_step, tool_step
+from assistant.agent import end_run
 from assistant.agent.lease import Lease, LeaseLost, Stopping, take
+from assistant.agent.model_step import model_step
+from assistant.agent.tool_step import tool_step
 from assistant.chat import runs
 from assistant.chat.models import CallStatus, ToolCall
 from assistant.llm.errors import ModelError
@@ -14,7 +16,7 @@ from assistant.llm.errors import ModelError
 log = structlog.get_logger(__name__)
 
 
-def advance(run_id: str) -> None:
+def advance_run(run_id: str) -> None:
     """Drive the run until it ends or must wait."""
     with take(run_id) as lease, structlog.contextvars.bound_contextvars(run_id=run_id):
         if lease is None:
@@ -42,7 +44,7 @@ def _drive_or_fail(lease: Lease) -> None:
         cause = _("Something went wrong inside Deputy. An admin finds the cause in its log, under run %(id)s.")
         cause %= {"id": lease.run.pk}
     with lease.writing() as transcript:
-        ending.fail(transcript, lease.run, cause)
+        end_run.fail(transcript, lease.run, cause)
 
 
 def _drive(lease: Lease) -> None:
@@ -51,15 +53,15 @@ def _drive(lease: Lease) -> None:
         lease.check()
         if not calls and lease.run.direct:
             with lease.writing() as transcript:
-                return ending.complete(transcript, lease.run)
-        if not calls and not (calls := model_step.speak(lease)):
+                return end_run.complete(transcript, lease.run)
+        if not calls and not (calls := model_step(lease)):
             return
         # A call found running was a read that a dead worker left: actions are never performed from here.
         if startable := [call for call in calls if call.status != CallStatus.WAITING]:
-            tool_step.call_all(lease, startable)
+            tool_step(lease, startable)
         with lease.writing():
             if runs.is_held_up(lease.run):
-                return runs.park(lease.run)
+                return runs.wait(lease.run)
             calls = _open_calls(lease)
 
 

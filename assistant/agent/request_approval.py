@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from approvals import actions as approvals
 from approvals import rules
 from approvals.base.errors import Invalid
+from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from approvals.base.text import storable_json
 from approvals.models import Approval, Outcome, Status
@@ -25,7 +26,12 @@ from assistant.tools import Args, Context, GuardedTool, ToolError
 OWNER = "chat"
 
 
-def ask(lease: Lease, call: ToolCall, tool: GuardedTool[Any], context: Context, args: Args) -> None:
+class ToolGone(ToolError):
+    def __init__(self) -> None:
+        super().__init__(phrase("This tool has been switched off, or is no longer yours to use."))
+
+
+def request_approval(lease: Lease, call: ToolCall, tool: GuardedTool[Any], context: Context, args: Args) -> None:
     preview = provenance.trace(_preview(call, tool, context, args), lease.run.conversation_id)
     arguments = args.model_dump(mode="json")
     with lease.writing() as transcript:
@@ -38,9 +44,12 @@ def ask(lease: Lease, call: ToolCall, tool: GuardedTool[Any], context: Context, 
 
 def prepare(approval: Approval, call: ToolCall, arguments: dict[str, Any]) -> tuple[GuardedTool[Any], Context, Args]:
     """The tool behind an approval, signed in to the very account that the card names."""
-    tool = catalog.find(call.run.agent, approval.requester, approval.action)
+    try:
+        tool = catalog.find(call.run.agent, approval.requester, approval.action)
+    except ToolError:
+        raise ToolGone from None
     if not isinstance(tool, GuardedTool):
-        raise ToolError(phrase("This tool has changed since the request was made."))
+        raise ToolGone
     card = approval.card
     account_id = card.bound.get("account_id", "")
     context = contexts.for_call(
@@ -55,6 +64,18 @@ def changed_preview(
     """The card as it would be built now, if that is not what was approved."""
     fresh = provenance.trace(_preview(call, tool, context, args), call.run.conversation_id, earlier=approval.card)
     return None if _essence(fresh) == _essence(approval.card) else fresh
+
+
+def what_changed(approval: Approval, fresh: Preview) -> str:
+    """Why a request is asked again. It names parts and quotes no values, as it also goes into the audit log."""
+    old, new = _essence(approval.card), _essence(fresh)
+    facts = [fact for fact in (*new.facts, *old.facts) if (fact in old.facts) != (fact in new.facts)]
+    with translation.override(approval.requester.language or "en"):
+        parts = list(dict.fromkeys(fact.label if fact.own_label else _(fact.label) for fact in facts))
+        others = {"account": _("the account"), "body": _("the text"), "marks": _("the warnings")}
+        parts += [name for field, name in others.items() if getattr(old, field) != getattr(new, field)]
+        changed = ", ".join(parts) or _("what the card does not show, such as how an admin set the tool up")
+    return phrase(f"Check this again. While it waited, this changed: {changed}")
 
 
 def rebuild(approval: Approval, arguments: dict[str, Any]) -> tuple[dict[str, Any], Preview]:
@@ -75,7 +96,8 @@ def rebuild(approval: Approval, arguments: dict[str, Any]) -> tuple[dict[str, An
 
 
 def _preview(call: ToolCall, tool: GuardedTool[Any], context: Context, args: Args) -> Preview:
-    with translation.override("en"):  # The digest must not depend on who builds the card, or in which language.
+    # The digest must not depend on who builds the card, or in which language.
+    with translation.override("en"), long_call():
         fields = tool.preview(context, args).model_dump(mode="json")
     if context.client is not None:
         fields["account"] = fields["account"] or context.api.account
