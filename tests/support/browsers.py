@@ -3,10 +3,13 @@
 import shutil
 
 PATIENCE = 30_000  # Milliseconds. It only keeps a failure from hanging.
+WITHOUT_GPU = ["--disable-gpu", "--disable-software-rasterizer"]  # Else Chromium emulates one.
 
 
 def chromium_path():
-    return next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    """The headless shell comes first: it draws no windows of its own, which more than halves the cost of a page."""
+    names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 class Browsers:
