@@ -2,13 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 PORT ?= 8000
 BIN := $(VENV)/bin
-PYTEST := $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile --no-loadscope-reorder
+PYTEST := $(BIN)/pytest --quiet
+IN_TWO := --numprocesses 2 --dist loadfile --no-loadscope-reorder
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
 # Without cached bytecode, each of the many processes that the tests start spends seconds compiling.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo run test lint lock messages reference bench chaos screenshots small-model eval tokens
+.PHONY: demo run quick test test-embedded test-scaled lint lock messages reference bench chaos screenshots small-model eval tokens
 
 demo: $(VENV)/runtime
 	@exec $(BIN)/deputy demo --port $(PORT)
@@ -16,10 +17,20 @@ demo: $(VENV)/runtime
 run: $(VENV)/runtime
 	@exec $(BIN)/deputy serve --port $(PORT)
 
-# Everything on SQLite; then the races and the socket tests again, on PostgreSQL and Redis.
+# The tests that need no server, browser or Docker. tests/fixtures/ordering.py says how they are chosen.
+quick: $(VENV)/development
+	$(PYTEST) $(IN_TWO) -m "not slow"
+
+# Everything on SQLite and, meanwhile, the races and the socket tests on PostgreSQL and Redis. While one process waits
+# for a lease or a container, the others have the cores. ONLY="not docker" chooses tests by their marks.
 test: $(VENV)/development
-	$(PYTEST)
-	TEST_BACKEND=scaled $(PYTEST) -m scaled
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going --output-sync test-embedded test-scaled
+
+test-embedded: $(VENV)/development
+	$(PYTEST) $(IN_TWO) -m "$(ONLY)"
+
+test-scaled: $(VENV)/development
+	TEST_BACKEND=scaled $(PYTEST) -m "scaled$(if $(ONLY), and ($(ONLY)))"
 
 # Kills every process at random under load, and counts what happened; see docs/faults.md.
 chaos: $(VENV)/development
