@@ -9,17 +9,23 @@ from urllib.parse import quote, urlsplit
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
+from approvals.base.markdown_budget import TooComplex, budgeted
+
 Element = dict[str, Any]
 
-PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).use(budgeted)
 PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 EMPHASIS = {"strong": "**", "em": "*", "s": "~~"}
 LONGEST_ELEMENT = 3000  # Characters. At six bytes each, the worst that JSON makes of one, it still fits in a card.
 
 
 def elements(markdown: str) -> Iterator[Element]:
-    for block in Node(PARSER.parse(markdown)).children:
-        lines = list(_lines(block, ""))
+    try:
+        blocks = [list(_lines(block, "")) for block in Node(PARSER.parse(markdown)).children]
+    except (TooComplex, RecursionError):  # Emphasis can be nested without end.
+        yield from plain(markdown)
+        return
+    for lines in blocks:
         while lines:
             if isinstance(lines[0], Verbatim):
                 yield from plain(lines.pop(0))

@@ -20,8 +20,17 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-# Longer code is shown without colours, as some lexers slow down badly on odd input.
-HIGHLIGHT_LIMIT = 20_000
+from approvals.base.markdown_budget import Budget, TooComplex, budgeted
+
+# Some lexers slow down badly on odd input, so only common languages get colours, and only this much of a text.
+LANGUAGES = re.compile(
+    r"(?:ba|z)?sh|shell|console|powershell|ps1|bat|c|cpp|c\+\+|csharp|c[s#]|s?css|diff|docker(?:file)?|go(?:lang)?"
+    r"|graphql|hcl|terraform|html|xml|http|ini|toml|yaml|json|java|kotlin|scala|javascript|typescript|[jt]sx?|lua"
+    r"|make(?:file)?|markdown|md|nginx|php|python3?|py|r|ruby|rb|rust|rs|sql|swift"
+)
+HIGHLIGHT_LIMIT, LONGEST_CODE_LINE = 20_000, 500
+STREAMED_LIMIT = 50_000  # Past this many characters, an answer stays plain until it is finished.
+EXPORT_STEPS = 300_000
 FORMATTER = HtmlFormatter(nowrap=True)
 
 FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
@@ -55,8 +64,10 @@ class Renderer(RendererHTML):
 
     def fence(self, tokens: Tokens, idx: int, options: Any, env: Any) -> str:
         code, language = tokens[idx].content, tokens[idx].info.strip().partition(" ")[0][:30]
-        lexer = _lexer(language) if language and len(code) <= HIGHLIGHT_LIMIT else None
-        html = highlight(code, lexer, FORMATTER) if lexer else escape(code)
+        html, coloured = escape(code), env.get("coloured", 0) + len(code)
+        modest = coloured <= HIGHLIGHT_LIMIT and max(map(len, code.split("\n"))) <= LONGEST_CODE_LINE
+        if modest and LANGUAGES.fullmatch(name := language.lower()) and (lexer := _lexer(name)):
+            html, env["coloured"] = highlight(code, lexer, FORMATTER), coloured
         head = f'<div class="code-head">{escape(language)}</div>'
         return f'<div class="code">{head}<pre tabindex="0"><code>{html}</code></pre></div>\n'
 
@@ -102,10 +113,10 @@ class Parser(MarkdownIt):
         return bool(destination(url))
 
 
-PARSER = Parser("js-default", {"html": False, "breaks": True, "linkify": True}, renderer_cls=Renderer)
+PARSER = Parser("js-default", {"html": False, "breaks": True, "linkify": True}, renderer_cls=Renderer).use(budgeted)
 PARSER.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # type: ignore[union-attr]  # README.md is no host.
 
-VIEWER = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
+VIEWER = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").use(budgeted)
 
 # A second line of defence, should the parser ever let something through.
 CLEANER = nh3.Cleaner(
@@ -118,16 +129,34 @@ CLEANER = nh3.Cleaner(
 
 
 def render(*blocks: str) -> SafeString:
-    return mark_safe("".join(CLEANER.clean(PARSER.render(block)) for block in blocks if block))
+    """From the first block that is too much work, the text is shown as it was written."""
+    html, env = [], {"budget": Budget()}
+    for number, block in enumerate(blocks):
+        try:
+            html.append(CLEANER.clean(PARSER.render(block, env)) if block else "")
+        except TooComplex:
+            html.append(f'<div class="verbatim">{escape("".join(blocks[number:]))}</div>')
+            break
+    return mark_safe("".join(html))
 
 
 def inert(text: str) -> str:
-    """Markdown in which another viewer, one that shows images and HTML, finds neither. Code stays as it is."""
-    lines = re.split(r"\r\n?|\n", text)
-    while live := [token.map for token in VIEWER.parse("\n".join(lines)) if token.map and _loads(token)]:
-        for start, end in live:
-            lines[start:end] = [line.replace("<", "&lt;").replace("![", "!\\[") for line in lines[start:end]]
+    """Markdown in which another viewer, one that shows images and HTML, finds neither.
+
+    Code stays as it is, unless the text is too much work to parse.
+    """
+    lines, budget = re.split(r"\r\n?|\n", text), Budget(EXPORT_STEPS)
+    try:
+        while live := [t.map for t in VIEWER.parse("\n".join(lines), {"budget": budget}) if t.map and _loads(t)]:
+            for start, end in {tuple(span) for span in live}:
+                lines[start:end] = map(_defused, lines[start:end])
+    except TooComplex:
+        return _defused("\n".join(lines))
     return "\n".join(lines)
+
+
+def _defused(text: str) -> str:
+    return text.replace("<", "&lt;").replace("![", "!\\[")
 
 
 def _loads(token: Token) -> bool:
@@ -144,6 +173,7 @@ class Splitter:
     def __init__(self) -> None:
         self.lines: list[str] = []  # The whole lines of the open block.
         self.partial = ""
+        self.taken = 0  # Characters, in whole lines.
         self.fence = ""  # What opened the code block that is open, if one is.
 
     @property
@@ -152,10 +182,17 @@ class Splitter:
 
     def feed(self, text: str) -> list[str]:
         """The blocks that `text` finishes. It is empty when `open` has only grown by `text`."""
+        if "\n" not in text:
+            self.partial += text
+            return []
         *lines, self.partial = (self.partial + text).split("\n")
         return [block for line in lines for block in self._take(line + "\n")]
 
     def _take(self, line: str) -> list[str]:
+        self.taken += len(line)
+        if self.taken > STREAMED_LIMIT:
+            self.lines.append(line)
+            return []
         if self.fence:
             self.lines.append(line)
             if not (line.strip().startswith(self.fence) and not line.strip().strip(self.fence[0])):

@@ -1,14 +1,16 @@
 from django import template
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
+from approvals.base.markdown_budget import TooComplex, budgeted
 from sandbox import card
 from sandbox.models import Status, Task
 
 register = template.Library()
 
 # The agent has read other people's files, so nothing that it writes may load anything or lead anywhere.
-MARKDOWN = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "table"])
+MARKDOWN = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference", "table"]).use(budgeted)
 TONES: dict[str, str] = {
     Status.QUEUED: "",
     Status.AWAITING_HUMAN: "warning",
@@ -28,7 +30,10 @@ def task_card(task_id: object) -> str:
 
 @register.filter
 def agent_text(text: str) -> SafeString:
-    return mark_safe(MARKDOWN.render(text))
+    try:
+        return mark_safe(MARKDOWN.render(text))
+    except TooComplex:
+        return format_html('<div class="verbatim">{}</div>', text)
 
 
 @register.filter

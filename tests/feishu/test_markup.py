@@ -58,3 +58,8 @@ def test_a_long_answer_arrives_whole_in_cards_that_feishu_takes(bot, text):
 def test_an_endless_answer_ends_with_a_link_to_the_rest(bot):
     assert bot.say("Tell me all", Say("汉" * 100_000))[-1].startswith("The rest of this answer is in Deputy.")
     assert "/chat/" in bot.url
+
+
+@pytest.mark.parametrize("text", ["![" * 50_000, "*" * 2000 + "a" + "*" * 2000], ids=["brackets", "emphasis"])
+def test_an_answer_that_is_too_much_work_is_sent_as_plain_text(text):
+    assert "".join(element["text"]["content"] for element in markup.elements(text)) == text

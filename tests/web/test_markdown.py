@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from assistant.web.markdown import Splitter, inert, render
+from sandbox.templatetags.task_cards import agent_text
 
 
 def tree(text):
@@ -112,6 +113,54 @@ def test_blocks_are_the_same_however_the_text_is_chunked(text, size):
         blocks += (finished := chunked.feed(chunk))
         shown = chunked.open if finished else shown + chunk  # What the page does.
     assert (blocks, shown) == (whole.feed(text), whole.open)
+
+
+TOO_MUCH = {
+    "wide tables": ("|a" * 250 + "\n" + "|-" * 250 + "\n" + "a\n" * 260 + "\n") * 7,
+    "open brackets": "![" * 50_000,
+    "a long address, named often": f"[a]: https://e.example/{'x' * 10_000}\n\n{'[a] ' * 2500}",
+    "many blocks": "# a\n" * 50_000,
+}
+
+
+@pytest.mark.parametrize("text", TOO_MUCH.values(), ids=TOO_MUCH)
+def test_an_answer_that_is_too_much_work_shows_whole_as_plain_text(text):
+    [shown] = tree(f"<b>\n\n{text}")
+    assert (shown.get("class"), shown.text) == ("verbatim", f"<b>\n\n{text}")
+
+
+def test_a_coding_agents_words_are_plain_past_the_same_limit():
+    text = TOO_MUCH["many blocks"]
+    assert agent_text(f"<b>{text}") == f'<div class="verbatim">&lt;b&gt;{text}</div>'
+
+
+def test_a_wide_table_is_plain_while_it_streams_too():
+    blocks = Splitter().feed(TOO_MUCH["wide tables"])
+    assert [len(render(block)) < 2 * len(block) for block in blocks] == [True] * 7
+
+
+def test_an_endless_answer_stops_being_rendered_while_it_streams_and_loses_nothing():
+    splitter, text = Splitter(), TOO_MUCH["many blocks"]
+    finished = "".join(splitter.feed(text))
+    assert (len(finished), finished + splitter.open) == (50_000, text)
+
+
+def test_a_long_ordinary_answer_and_a_large_table_are_still_formatted():
+    paragraph = "A **bold** claim, with [a link](https://a.example/b). " + "Then some more words follow. " * 6
+    text = f"{paragraph}\n\n- One item of a list\n- Another\n\n" * 400
+    assert (len(text) > 100_000, render(text).count("<strong>")) == (True, 400)
+    assert render("|a" * 10 + "\n" + "|-" * 10 + "\n" + ("|b" * 10 + "\n") * 500).count("<td>") == 5000
+
+
+def test_only_so_much_code_in_one_answer_gets_colours():
+    blocks = tree(("```python\n" + "pass\n" * 1500 + "```\n") * 4).findall(".//code")
+    assert [(bool(block.find_class("k")), block.text_content()) for block in blocks] == [
+        (coloured, "pass\n" * 1500) for coloured in (True, True, False, False)
+    ]
+
+
+def test_an_export_that_is_too_much_work_still_loads_nothing():
+    assert inert("<img src=x>" + TOO_MUCH["open brackets"]) == "&lt;img src=x>" + "!\\[" * 50_000
 
 
 def test_a_blank_line_in_code_does_not_finish_the_block():
