@@ -1,7 +1,13 @@
 """A stranger's HTML as text. None of its layout is kept: a few kilobytes of it can ask for gigabytes of padding."""
 
-from inscriptis import get_text
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+from xml.etree.ElementTree import TreeBuilder
+
 from inscriptis.css_profiles import CSS_PROFILES
+from inscriptis.html_engine import Inscriptis
 from inscriptis.html_properties import Display
 from inscriptis.model.config import ParserConfig
 from inscriptis.model.css import CssParse
@@ -10,7 +16,11 @@ from inscriptis.model.tag import CustomHtmlTagHandlerMapping
 from inscriptis.model.tag.list_tag import li_start_handler
 from lxml import etree
 
+MOST_ELEMENTS, MOST_CHARACTERS, DEEPEST = 30_000, 300_000, 250
 UNREAD = "[The rest is nested too deeply to be read.]"
+TOO_LONG = "[Deputy reads no further, as this is too long. The rest can be read in Outlook.]"
+STYLE = re.compile(r"(?:^|;)\s*+(display|white-space)\s*+:\s*+([\w-]+)")
+SPACES = re.compile(r"[^\S\n]+")
 CSS = {
     tag: HtmlElement(display=look.display, whitespace=look.whitespace) for tag, look in CSS_PROFILES["strict"].items()
 }
@@ -27,19 +37,65 @@ HANDLERS = CustomHtmlTagHandlerMapping(
 
 def of(html: str) -> str:
     """Without hidden parts, with each link's real target, and with a table's row on one line."""
+    beginning = Beginning()
+    with suppress(Enough):
+        etree.HTML(
+            html.encode(errors="replace") or b" ", etree.HTMLParser(encoding="utf-8", huge_tree=True, target=beginning)
+        )
     config = ParserConfig(css=CSS, display_links=True, custom_html_tag_handler_mapping=HANDLERS)
     config.attribute_handler.attribute_mapping = {"style": _style}
-    lines = (" ".join(line.split()) for line in get_text(html, config).splitlines())
-    return "\n".join(filter(None, [*lines, UNREAD if _is_too_deep(html) else ""]))
+    lines = (" ".join(line.split()) for line in Inscriptis(beginning.tree(), config).get_text().splitlines())
+    return "\n".join(filter(None, [*lines, beginning.note]))
 
 
-def _is_too_deep(html: str) -> bool:
-    """The parser stops at 256 levels, and inscriptis does not say so."""
-    parser = etree.HTMLParser(encoding="utf-8")
-    etree.HTML(html.encode(errors="replace") or b" ", parser)
-    return any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log)
+class Enough(Exception):
+    pass
+
+
+class Beginning:
+    """A target for lxml's parser, which keeps as much as the limits allow. Embedded images and styles do not count."""
+
+    def __init__(self) -> None:
+        self.note, self._elements, self._room = "", MOST_ELEMENTS, MOST_CHARACTERS
+        self._builder, self._open = TreeBuilder(), ["html"]
+        self._builder.start("html", {})
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._elements -= 1
+        self._room -= len(attributes.get("href", ""))
+        if len(self._open) > DEEPEST:
+            self._stop(UNREAD)
+        if self._elements < 0 or self._room < 0:
+            self._stop(TOO_LONG)
+        self._open.append(tag)
+        self._builder.start(tag, {name: attributes[name] for name in ("href", "style") if name in attributes})
+
+    def data(self, text: str) -> None:
+        if self._open[-1] in ("style", "script"):
+            return
+        text = SPACES.sub(" ", text)
+        self._builder.data(text[: self._room])
+        self._room -= len(text)
+        if self._room < 0:
+            self._stop(TOO_LONG)
+
+    def end(self, tag: str) -> None:
+        if len(self._open) > 1:
+            self._builder.end(self._open.pop())
+
+    def close(self) -> None:
+        """The parser calls this, also after a stop."""
+
+    def tree(self) -> Any:
+        while self._open:
+            self._builder.end(self._open.pop())
+        return self._builder.close()
+
+    def _stop(self, note: str) -> None:
+        self.note = note
+        raise Enough
 
 
 def _style(style: str, element: HtmlElement) -> None:
-    CssParse.attr_style(style, element)
-    element.margin_before = element.margin_after = element.padding_inline = 0
+    for name, value in STYLE.findall(style.lower()):
+        (CssParse.attr_display if name == "display" else CssParse.attr_white_space)(value, element)

@@ -133,6 +133,28 @@ def test_text_that_lies_too_deep_is_not_left_out_silently(depth, rest):
     assert html_text.of(f"<p>Top</p>{'<div>' * depth}Deep") == f"Top\n{rest}"
 
 
+@pytest.mark.parametrize("piece", ["<b>word </b>", "word ", f'<a href="https://a.example/{"x" * 500}">word</a>'])
+def test_a_huge_mail_is_read_up_to_a_limit_and_says_so(piece):
+    text = html_text.of("<p>Top</p>" + piece * (5_000_000 // len(piece)))
+    assert text.startswith("Top\n")
+    assert text.endswith(html_text.TOO_LONG)
+    assert 100_000 < len(text) < 310_000
+
+
+@pytest.mark.parametrize(
+    "filler",
+    [
+        f'<img src="data:image/png;base64,{"A" * 5_000_000}">',
+        f"<style>{'p {color: red}' * 100_000}</style>",
+        f"<p {' '.join(f'a{number}' for number in range(100_000))}>",
+        "</body></html>",
+    ],
+    ids=["image", "styles", "attributes", "end of the page"],
+)
+def test_the_text_after_what_is_not_text_is_kept(filler):
+    assert html_text.of(f"<p>Top</p>{filler}End") == "Top\nEnd"
+
+
 def test_a_long_mail_comes_in_pages(toolbox, practice):
     text = '"很长\\" ' * 9000 + "end"
     pages = toolbox.pages("get_email", email_id=practice.graph.add_mail("alice", body=text)["id"])
