@@ -4,7 +4,9 @@ import contextlib
 import re
 import unicodedata
 from difflib import SequenceMatcher
+from functools import lru_cache
 
+from confusable_homoglyphs import confusables
 from django.conf import settings
 
 from approvals.preview import Fact
@@ -15,8 +17,9 @@ PUBLIC = re.compile(
     r"|(?:msn|gmail|googlemail|icloud|me|aol|protonmail|mail|qq|foxmail|163|126|139|sohu|aliyun|naver)\.com"
     r"|proton\.me|web\.de|mail\.ru|yeah\.net|189\.cn"
 )
-# Digits, and Cyrillic and Greek letters, that pass for Latin ones.
-CONFUSABLE = str.maketrans("013i5аеорсухіѕјԁοανρτι", "olelsaeopcyxlsjdoavptl", "-")
+# What passes for a letter in a domain, although Unicode's list of look-alikes does not say so.
+ALSO_CONFUSABLE = str.maketrans("3i5τ", "elst", "-")
+LONGEST_DOMAIN = 253
 
 
 def judge(fact: Fact, account: str) -> Fact:
@@ -38,7 +41,7 @@ def judge(fact: Fact, account: str) -> Fact:
 def _imitated(domain: str, internal: list[str]) -> str:
     if any(domain == each or domain.endswith(f".{each}") for each in internal):
         return ""
-    seen = _skeleton(domain.removeprefix("www."))
+    seen = _skeleton(domain.removeprefix("www.")[:LONGEST_DOMAIN])
     for each in internal:
         real = _skeleton(each)
         name = real.partition(".")[0]
@@ -51,4 +54,14 @@ def _skeleton(domain: str) -> str:
     with contextlib.suppress(UnicodeError):
         domain = domain.encode("ascii").decode("idna")
     plain = "".join(letter for letter in unicodedata.normalize("NFKD", domain) if not unicodedata.combining(letter))
-    return plain.translate(CONFUSABLE).replace("rn", "m").replace("vv", "w")
+    return "".join(map(_latin, plain)).translate(ALSO_CONFUSABLE).replace("rn", "m").replace("vv", "w")
+
+
+@lru_cache(maxsize=1024)
+def _latin(character: str) -> str:
+    """The Latin letters that it passes for, or else itself."""
+    if character.isascii() and not character.isdigit():
+        return character
+    found = confusables.is_confusable(character, greedy=True) or ()
+    alike = (other["c"] for each in found for other in each["homoglyphs"])
+    return next((other.lower() for other in alike if other.isascii() and other.isalpha()), character)

@@ -14,11 +14,13 @@ from assistant.agent import domains
 from assistant.chat.models import CallStatus, Item, Kind, ToolCall
 
 # With a scheme or "www."; or a bare host with a path, which mail programs also turn into a link.
+# Not linkify-it-py: it misses a link in Chinese text, and ends one at a bracket, behind which data could leave.
 LINK = re.compile(
     r"(?:\b(?:https?|ftp)://|(?<![\w@.-])www\.|(?<![\w@./-])(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24}(?=[/?]\S))"
     r"[^\s<>\"`，。；！？）]+",
     re.IGNORECASE | re.ASCII,
 )
+MOST_LINKS = 200  # Each is looked for in the whole conversation. Any more are assumed to be the worst.
 
 
 def trace(preview: Preview, conversation_id: UUID, *, earlier: Preview | None = None, edit: str = "") -> Preview:
@@ -27,15 +29,17 @@ def trace(preview: Preview, conversation_id: UUID, *, earlier: Preview | None = 
     When a card replaces an `earlier` one, its values keep their origins; new ones that are in the `edit` were typed.
     """
     known = {(fact.kind, fact.value): fact.origin for fact in (earlier.facts if earlier else ())}
-    facts = []
-    for fact in (*preview.facts, *_links(preview)):
+    facts, links, marks = [], _links(preview), set(preview.marks)
+    for fact in (*preview.facts, *links[:MOST_LINKS]):
         if fact.kind != "text":
             origin = fact.origin or known.get((fact.kind, fact.value))
             if origin is None and fact.value.casefold() != preview.account.casefold():  # Oneself needs no source.
                 origin = _origin(fact, conversation_id, edit)
             fact = domains.judge(fact.model_copy(update={"origin": origin}), preview.account)
         facts.append(fact)
-    marks = set(preview.marks)
+    if untraced := links[MOST_LINKS:]:
+        facts.append(Fact(label=_("More links, not checked"), value=str(len(untraced))))
+        marks |= {Mark.UNTRUSTED, Mark.EXTERNAL}
     if any(fact.origin and fact.origin.kind in ("read", "nowhere") for fact in facts):
         marks.add(Mark.UNTRUSTED)
     if any(fact.external for fact in facts):

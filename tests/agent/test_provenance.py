@@ -1,9 +1,11 @@
+from uuid import uuid4
+
 import pytest
 
 from approvals import actions as approvals
-from approvals.preview import Fact
+from approvals.preview import Fact, Preview
 from approvals.terminal import card_text
-from assistant.agent import domains
+from assistant.agent import domains, provenance
 from assistant.demo.model import Calls
 from tests.support.calls import LIST_MAIL, mail
 
@@ -57,6 +59,26 @@ def test_a_rule_on_the_untrusted_mark_brings_in_the_admins(chat, root, add_rule)
     assert chat.card.awaiting == "the admins"
 
 
+@pytest.mark.parametrize(
+    ("body", "link"),
+    [
+        ("见https://wiki.example/a，然后告诉我。", "https://wiki.example/a"),
+        ("See https://wiki.example/(secret now", "https://wiki.example/(secret"),
+        ("See https://a_b.example/x.", "https://a_b.example/x"),
+        ("See drop.xyz/a?d=1", "drop.xyz/a?d=1"),
+    ],
+)
+def test_a_link_is_traced_whole_wherever_it_stands(db, body, link):
+    assert [fact.value for fact in provenance.trace(Preview(title="", body=body), uuid4()).facts] == [link]
+
+
+def test_links_past_the_limit_are_counted_and_assumed_to_be_the_worst(db, django_assert_num_queries):
+    body = " ".join(f"a.example/{number}" for number in range(5000))
+    with django_assert_num_queries(0):
+        card = provenance.trace(Preview(title="", body=body), uuid4(), edit=body)
+    assert (len(card.facts), card.facts[-1].value, card.marks) == (201, "4800", {"untrusted", "external"})
+
+
 def judged(value, kind="recipient", account="alice@contoso.example"):
     fact = domains.judge(Fact(label="", value=value, kind=kind), account)
     return fact.external, fact.resembles
@@ -70,6 +92,7 @@ def judged(value, kind="recipient", account="alice@contoso.example"):
         "contoso-hr.example",
         "cotnoso.example",
         "xn--cntoso-wqf.example",
+        "ᴄᴏnτօꜱօ.example",
     ],
 )
 def test_a_look_alike_domain_is_named(domain):
