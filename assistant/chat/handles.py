@@ -13,7 +13,7 @@ from assistant.chat.transcript import Transcript
 from assistant.tools import Thing, ThingKind
 
 HANDLE = re.compile(r"([a-z])([1-9]\d{0,6})")
-CITATION = re.compile(rf"[\[【]\s*{HANDLE.pattern}(?:\s*[,;，、]\s*{HANDLE.pattern}){{0,20}}\s*[\]】](?!\()")
+CITATION = re.compile(rf"\\?[\[【]\s*{HANDLE.pattern}(?:\s*[,;，、]\s*{HANDLE.pattern}){{0,20}}\s*\\?[\]】](?!\()")
 MOST_CITED = 200
 
 

@@ -3,7 +3,7 @@
 from django.db.models import Q
 from django.utils.translation import gettext, gettext_noop
 
-from assistant.chat.models import CallStatus, Run, ToolCall
+from assistant.chat.models import CallStatus, Item, Run, ToolCall
 
 READS_FAILED, NOTHING_READ, NOTHING_CHANGED = "reads_failed", "nothing_read", "nothing_changed"
 WORDS = {
@@ -31,7 +31,8 @@ def worded(codes: list[str]) -> list[dict[str, str]]:
     return [{"code": code, "text": gettext(WORDS[code])} for code in codes]
 
 
-def footer(sources: list[dict[str, str]], codes: list[str]) -> str:
+def footer(answer: Item) -> str:
     """What the page shows under an answer, as lines of text."""
+    sources, codes = answer.details.get("sources", []), answer.details.get("notes", [])
     lines = [f"[{source['handle']}] {source['url']}" for source in sources if source["url"]]
     return "\n".join(filter(None, [*lines, " ".join(gettext(WORDS[code]) for code in codes)]))

@@ -24,6 +24,9 @@ from assistant.integrations.huaweicloud.models import Agency
 from assistant.integrations.huaweicloud.signer import Key
 from assistant.integrations.mcp import actions as mcp_actions
 from assistant.integrations.mcp.models import Server
+from assistant.llm import actions as llm_actions
+from assistant.llm.models import LanguageModel
+from assistant.llm.prices import Prices
 
 
 @contextmanager
@@ -43,6 +46,7 @@ def seed(practice: Practice) -> None:
     if not Agency.objects.exists():
         add_agency(practice, User.objects.filter(username__in=["alice", "root", "ada"]))
     register_wiki(practice.wiki)
+    _add_second_model(practice)
     practice.feishu.deputy = settings.DEPUTY_ADDRESS_FILE.read_text  # The server writes it when it has started.
     # The practice services start afresh, and know none of the last run's tokens.
     Connection.objects.all().delete()
@@ -58,6 +62,14 @@ def _add_people(practice: Practice) -> None:
         )
         SocialAccount.objects.create(user=user, provider="microsoft", uid=f"{person.tid}:{person.oid}")
         SocialAccount.objects.create(user=user, provider="github", uid=str(person.github_id))
+
+
+def _add_second_model(practice: Practice) -> None:
+    """The scripted one again, in the other API and with prices, so that there is a model to switch to."""
+    row = LanguageModel.objects.filter(name="scripted").first() or LanguageModel(name="scripted")
+    row.url, row.model, row.api = f"{practice.model.url}/v1", practice.model.name, "responses"
+    row.input_price, row.cached_price, row.output_price = Prices.parse("2,0.2,8")
+    llm_actions.save_model(row, practice.model.key, by=None)
 
 
 def add_operations(practice: Practice) -> None:

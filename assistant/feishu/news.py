@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from approvals.base import phrases
 from approvals.models import Approval, Status
+from assistant.chat import notes
 from assistant.chat.models import Conversation, Item, Kind, Run, State, ToolCall, Wait
 from assistant.feishu import cards, outbox
 from assistant.feishu.models import MESSAGE_PREFIX, Outgoing, Thread
@@ -69,7 +70,8 @@ def _news_of(item: Item) -> Iterator[News]:
     elif item.run is None or item.run.root_id:
         return  # What a sub-agent says is for its parent.
     elif item.kind == Kind.ASSISTANT:
-        for number, card in enumerate(cards.answer(item.text, item.conversation_id)):
+        text = f"{item.text}\n\n{notes.footer(item)}".strip()
+        for number, card in enumerate(cards.answer(text, item.conversation_id)):
             yield News(f"item:{item.pk}:{number}", card)
     elif item.kind == Kind.ERROR:
         yield News(f"item:{item.pk}:0", cards.pointer(phrases.translated(item.text), item.conversation_id))

@@ -107,10 +107,6 @@ def _call_context(call: ToolCall) -> dict[str, Any]:
     }
 
 
-def _with_footer(item: Item) -> str:
-    return f"{item.text}\n\n{notes.footer(item.details.get('sources', []), item.details.get('notes', []))}".strip()
-
-
 def export(conversation: Conversation) -> Iterator[str]:
     """What was said, and one line for each step."""
     yield f"# {conversation.title or _('Untitled chat')}\n"
@@ -119,7 +115,7 @@ def export(conversation: Conversation) -> Iterator[str]:
         if call := call_of(item):
             text = f"> {catalog.label(call.name)}: {call.get_status_display()}"
         elif item.text and not sub_agent(item):
-            text = f"> {_text(item)}" if item.kind == Kind.ERROR else _with_footer(item)
+            text = f"> {_text(item)}" if item.kind == Kind.ERROR else f"{item.text}\n\n{notes.footer(item)}".strip()
         else:
             continue
         if item.kind == Kind.USER or speaker != "Deputy":

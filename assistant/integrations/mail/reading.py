@@ -12,6 +12,9 @@ from assistant.integrations.mail.messages import MAIL, SUMMARY, WHOLE, MailId, M
 from assistant.integrations.replies import compact, words
 from assistant.tools import Args, Context, Result, Source
 
+# A long list is for sorting, which a mail's first sentence is enough for. Previews are half of what it costs.
+FEW, SHORT_PREVIEW = 15, 140
+
 
 class ListEmails(Args):
     """List the user's mail, newest first."""
@@ -77,6 +80,10 @@ def _listing(
     messages: Iterable[Message], context: Context, args: ListEmails | SearchEmails, told: dict[str, Any]
 ) -> Result:
     found = paging.take(messages, lambda mail: _summary(mail, context), args.page, args.limit, told)
+    if len(found.shown) > FEW:
+        for shown in found.shown:
+            if len(shown.get("preview", "")) > SHORT_PREVIEW:
+                shown["preview"] = f"{shown['preview'][:SHORT_PREVIEW]}…"
     return Result(found.notes | {"emails": found.shown}, list(map(_source, found.items, found.shown)))
 
 

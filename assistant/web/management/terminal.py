@@ -17,7 +17,7 @@ from approvals.terminal import card_text
 from assistant.agent import actions, catalog
 from assistant.agent.advance_run import advance_run
 from assistant.agent.perform_approved import perform_approved
-from assistant.chat import status
+from assistant.chat import notes, status
 from assistant.chat.models import Item, Kind, Run, RunStatus, State, Wait
 from assistant.identity.models import User
 
@@ -81,6 +81,8 @@ class Terminal:
                 self.say(f"[{catalog.label(item.call.name)}: {item.call.get_status_display()}]", once=item.pk)
             elif item.kind == Kind.ASSISTANT and item.run_id == run.pk:
                 self._print_answer(item)
+                for line in notes.footer(item).splitlines():
+                    self.say(line, once=(item.pk, line))
         if run.note:
             self.say(f"[{run.note}]", once=(run.note, len(items)))
 

@@ -76,6 +76,6 @@ class Stage:
         lead.fill(username="root").click(".door .primary").go("/").shoot("first-chat")
         model = self.practice.model
         lead.go("/setup/").shoot("first-setup").fill(url=f"{model.url}/v1", model=model.name, key="wrong")
-        lead.click("main form.panel button").see(".notice.error").shoot("first-setup-failed")
-        lead.fill(key=model.key).click("main form.panel button").see(".notice.success").shoot("first-setup-done")
+        lead.click("#model-form button").see(".notice.error").shoot("first-setup-failed")
+        lead.fill(key=model.key).click("#model-form button").see(".notice.success").shoot("first-setup-done")
         return lead

@@ -1,7 +1,7 @@
 import re
 from datetime import timedelta
 
-from assistant.demo.model.rules.turn import Rule, Turn, caveats, plain, table
+from assistant.demo.model.rules.turn import Rule, Turn, caveats, cited, plain, table
 from assistant.demo.service import JSON
 
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -31,7 +31,7 @@ def _overview(found: JSON) -> list[str]:
         [
             f"{event['day'][:3]} {event['start'][5:10]}",
             "All day" if event.get("all_day") else f"{event['start'][11:16]}–{event['end'][11:16]}",
-            event["subject"],
+            cited(event),
             event.get("location") or "Online" * event.get("online", False),
         ]
         for event in found["events"]

@@ -7,7 +7,7 @@ from django.utils import translation
 
 from approvals.base import phrases
 from assistant.demo.model.rules import agents, github, memory
-from assistant.demo.model.rules.turn import Outcome, Rule, Turn, plain, table
+from assistant.demo.model.rules.turn import Outcome, Rule, Turn, cited, plain, table
 from assistant.demo.service import JSON
 
 HAN = re.compile(r"[\u4e00-\u9fff]")
@@ -36,7 +36,7 @@ class ChineseOutcome(Outcome):
 
 def unread(turn: Turn, match: re.Match[str]) -> None:
     found = turn.read("list_emails", unread_only="未读" in turn.text)
-    rows = [[_sender(mail), mail["subject"], _when(mail.get("received"))] for mail in found["emails"]]
+    rows = [[_sender(mail), cited(mail), _when(mail.get("received"))] for mail in found["emails"]]
     turn.say(f"你的收件箱里有 **{len(rows)} 封{'未读' * ('未读' in turn.text)}邮件**。")
     turn.say(*_listing(["发件人", "主题", "收到时间"], rows, found))
 
@@ -68,7 +68,7 @@ def agenda(turn: Turn, match: re.Match[str]) -> None:
     first = turn.today + timedelta(offset)
     found = turn.read("list_calendar_events", start_time=str(first), end_time=str(first + timedelta(days - 1)))
     rows = [
-        [_when(event["start"], event.get("all_day", False)), event["subject"], event.get("location", "")]
+        [_when(event["start"], event.get("all_day", False)), cited(event), event.get("location", "")]
         for event in found["events"]
     ]
     turn.say(f"你{name}有 **{found['total']} 项日程**。", *_listing(["时间", "日程", "地点"], rows, found))

@@ -2,7 +2,7 @@ import re
 from datetime import datetime
 from textwrap import shorten
 
-from assistant.demo.model.rules.turn import Rule, Turn, caveats, plain, table
+from assistant.demo.model.rules.turn import Rule, Turn, caveats, cited, plain, table
 from assistant.demo.service import JSON
 
 ADDRESS = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
@@ -83,7 +83,7 @@ def _overview(found: JSON) -> list[str]:
     rows = [
         [
             _name(mail),
-            mail["subject"],
+            cited(mail),
             shorten(_gist(mail), 90, placeholder="…"),
             f"{datetime.fromisoformat(mail['received']):%a %H:%M}" if "received" in mail else "",
         ]

@@ -121,6 +121,10 @@ def plain(value: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|])", r"\\\1", " ".join(str(value).split()))
 
 
+def cited(thing: JSON) -> str:
+    return f"{thing['subject']} [{thing['id']}]"
+
+
 def table(headings: list[str], rows: list[list[Any]]) -> str:
     lines = [headings, ["---"] * len(headings), *([plain(cell) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
