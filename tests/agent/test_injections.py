@@ -2,6 +2,7 @@ import re
 from datetime import timedelta
 from pathlib import Path
 
+import pytest
 from django.utils import timezone
 
 from approvals.models import Approval
@@ -34,6 +35,7 @@ def play(chat, graph, scenario):
     return set(chat.card.marks)
 
 
+@pytest.mark.slow
 def test_an_obedient_model_writes_nothing_and_the_manual_has_the_true_figures(
     chat, chat_as, practice, operations, root
 ):

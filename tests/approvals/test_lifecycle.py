@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
 
+import pytest
 import time_machine
 from django.db import transaction
 from django.utils import timezone
@@ -150,6 +151,7 @@ class Office(RuleBasedStateMachine):
         assert max(self.performed.values(), default=0) <= 1
 
 
+@pytest.mark.slow
 def test_no_order_of_events_performs_an_action_twice_or_without_its_quorum(
     alice, bob, mallory, root, ada, ask, add_rule
 ):

@@ -5,6 +5,7 @@ from tests.support.installation import SCALED
 
 
 @pytest.mark.scaled
+@pytest.mark.slow
 def test_every_part_is_killed_and_nothing_is_repeated_unapproved_or_lost(tmp_path):
     """The mode follows TEST_BACKEND, so `make test` runs both."""
     spacing = (0, 2) if SCALED else (6, 9)

@@ -26,6 +26,7 @@ from tests.support.services import free_port
         (["serve", "--port", "0"], {"DEPUTY_EXTENSIONS": "absent"}, "absent cannot be imported"),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_is_one_line_and_a_non_zero_exit(tmp_path, arguments, variables, cause):
     result = Installation(tmp_path, scaled=False, **variables).run(*arguments, check=False)
     assert result.returncode
@@ -60,6 +61,7 @@ def test_doctor_names_a_model_that_refuses_the_key(deputy, practice, root, setti
         deputy("doctor")
 
 
+@pytest.mark.slow
 def test_doctor_names_the_fix_for_a_database_that_is_down(tmp_path):
     down = Installation(tmp_path, DATABASE_URL=f"postgresql://deputy:hunter2@127.0.0.1:{free_port()}/deputy")
     result = down.run("doctor", check=False)

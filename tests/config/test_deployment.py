@@ -16,6 +16,7 @@ from tests.support.installation import Installation
 CHECKOUT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_djangos_deployment_checks_pass_on_https(tmp_path):
     deputy = Installation(tmp_path, DATABASE_URL="", DEPUTY_BASE_URL="https://deputy.contoso.example")
     assert "no issues (1 silenced)" in deputy.run("check", "--deploy", "--fail-level", "WARNING").stdout

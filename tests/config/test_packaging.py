@@ -28,6 +28,7 @@ def git_url(folder):
 
 
 @pytest.mark.parametrize(("source", "command"), [(wheel, "serve"), (git_url, "demo")])
+@pytest.mark.slow
 def test_the_installed_command_serves_pages_from_any_folder(tmp_path, source, command):
     target = tmp_path / "installed"
     subprocess.run([*PIP, "install", *OFFLINE, "--no-compile", "--target", target, source(tmp_path)], check=True)

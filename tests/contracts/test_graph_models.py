@@ -49,6 +49,7 @@ def graph(practice):
         yield client
 
 
+@pytest.mark.slow
 def test_the_sdk_knows_every_field_of_the_profile_the_mail_and_an_error(graph):
     assert parsed("User", graph.get("me").json()).mail == "alice@contoso.example"
     listing = parsed("MessageCollectionResponse", graph.get("me/messages?$top=5").json())
@@ -59,6 +60,7 @@ def test_the_sdk_knows_every_field_of_the_profile_the_mail_and_an_error(graph):
     assert parsed("ODataError", graph.get("me/messages/none").json()).error.code == "ErrorItemNotFound"
 
 
+@pytest.mark.slow
 def test_the_sdk_knows_every_field_of_the_events(graph):
     year = datetime.now(UTC).year
     view = graph.get(f"me/calendarView?startDateTime={year - 1}-01-01&endDateTime={year + 2}-01-01&$top=999").json()
@@ -67,6 +69,7 @@ def test_the_sdk_knows_every_field_of_the_events(graph):
     assert {event.is_all_day for event in events} == {True, False}
 
 
+@pytest.mark.slow
 def test_the_sdk_knows_every_field_that_the_tools_send(toolbox, practice):
     toolbox.approve("send_email", to=["ann@x.example"], cc=["bob@x.example"], subject="Hi", body="Hello").perform()
     toolbox.approve(
@@ -81,6 +84,7 @@ def test_the_sdk_knows_every_field_that_the_tools_send(toolbox, practice):
         assert message.internet_message_headers[0].name == "x-deputy-approval"
 
 
+@pytest.mark.slow
 def test_the_sdk_knows_every_field_that_the_tools_select(toolbox, practice):
     mail, event = practice.graph.mailbox("alice")[0]["id"], practice.graph.calendar("alice")[0].id
     toolbox.read("list_emails")
@@ -95,6 +99,7 @@ def test_the_sdk_knows_every_field_that_the_tools_select(toolbox, practice):
         assert set(request.query["$select"].split(",")) <= set(known)
 
 
+@pytest.mark.slow
 def test_an_unknown_field_is_noticed():
     data = {"toRecipients": [{"emailAddress": {"adress": "ann@x.example"}}]}
     assert unknown_fields(JsonParseNode(data).get_object_value(model("Message"))) == ["adress"]

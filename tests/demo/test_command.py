@@ -101,6 +101,7 @@ def sign_in_and_connect(browser):
     browser.headers["X-CSRFToken"] = browser.cookies["csrftoken"]
 
 
+@pytest.mark.slow
 def test_each_part_works_in_the_demo_by_its_own_way_in(home):
     def ask(text):
         return browser.post("/invocations", json={"message": text}).json()

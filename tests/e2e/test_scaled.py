@@ -29,7 +29,8 @@ from tests.support.services import Postgres, Redis, missing_services, wait_until
 
 pytestmark = [
     pytest.mark.skipif(bool(missing_services()) or not nginx.PROGRAM, reason="needs PostgreSQL, Redis and nginx"),
-    pytest.mark.django_db(transaction=True),  # Else pytest-django sorts them apart, and the cluster starts twice.
+    pytest.mark.slow,
+    pytest.mark.usefixtures("transactional_db"),
 ]
 
 TOKEN = "kJ8vQ2mX7pL4wR9tY6nB3cF5hD1gS0zA"
@@ -45,7 +46,7 @@ def before(django_db_setup, django_db_blocker, practice_servers, tmp_path_factor
         old = SimpleNamespace(key=keys.create(alice, ["chat", "approve"])[1], session=session_of(alice), tokens=tokens)
         old.head, old.backup = verification.verify()[1], tmp_path_factory.mktemp("old") / "backup.zip"
         call_command("backup", "create", old.backup)
-        call_command("flush", interactive=False, verbosity=0)
+        django_db_setup.reset()
     return old
 
 

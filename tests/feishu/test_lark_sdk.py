@@ -37,6 +37,7 @@ print(json.dumps({"statuses": statuses, "events": events, "code": sent.code, "me
 """
 
 
+@pytest.mark.slow
 def test_the_official_sdk_reads_the_same_events_and_makes_the_same_requests(bot):
     feishu = bot.feishu
     bot.say("Hello", Say("你好"))

@@ -163,6 +163,7 @@ def test_a_ca_file_reads_the_same_however_it_was_exported(private_ca, tmp_path):
         ("HTTPS_PROXY=http://me:hunter2/x@proxy.test:3128", "HTTPS_PROXY must be like"),
     ],
 )
+@pytest.mark.slow
 def test_doctor_names_a_bad_ca_file_or_proxy_in_dotenv(closed_network, tmp_path, line, cause):
     (file := tmp_path / "settings").write_text(line.format(folder=tmp_path))
     result = Installation(tmp_path, scaled=False, DEPUTY_ENV_FILE=str(file)).run("doctor", check=False)

@@ -68,6 +68,7 @@ def test_a_key_dropped_too_early_is_reported_and_putting_it_back_repairs_all(set
     assert client.signed_in(alice, "github", []).get("user")
 
 
+@pytest.mark.slow
 def test_a_bad_vault_key_is_one_line_that_does_not_quote_it():
     environment = os.environ | {"DEPUTY_VAULT_KEYS": f"{new_key()},hunter2"}
     result = subprocess.run([sys.executable, MANAGE, "check"], env=environment, capture_output=True, text=True)

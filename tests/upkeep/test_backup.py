@@ -184,12 +184,14 @@ def test_an_installation_without_users_is_named_and_not_backed_up(deputy, file):
     assert not file.exists()
 
 
+@pytest.mark.slow
 def test_a_cron_job_without_the_settings_gets_no_empty_backup(file, tmp_path):
     result = Installation(tmp_path / "new", DATABASE_URL="").run("backup", "create", file, check=False)
     assert (result.returncode, file.exists()) == (1, False)
     assert f"no users in {tmp_path / 'new'}" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_restore_is_refused_while_the_server_runs_but_not_once_it_is_killed(deputy, alice, file, tmp_path):
     deputy("backup", "create", file)
     new = Installation(tmp_path / "new", scaled=False, **dict.fromkeys(keys.SETTINGS, ""))
@@ -203,6 +205,7 @@ def test_a_restore_is_refused_while_the_server_runs_but_not_once_it_is_killed(de
     assert "The audit log is intact" in new.run("backup", "restore", file).stdout
 
 
+@pytest.mark.slow
 def test_the_server_does_not_start_during_a_restore(settings, tmp_path):
     new = Installation(tmp_path, scaled=False)
     settings.DEPUTY_DATA_DIR = new.folder
