@@ -5,6 +5,7 @@ from typing import Any
 from uuid import uuid4
 
 import structlog
+from celery import signature
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
@@ -27,11 +28,9 @@ BUSY = ("230020", "230049")  # Too many for this chat; this very message is bein
 
 def post(open_id: str, key: str, card: Card | None, **fields: Any) -> None:
     """Add a card in the caller's transaction, unless `key` has had one. With no card, only note that it needs none."""
-    from assistant.feishu.tasks import send
-
     fields |= {"open_id": open_id, "card": card, "due_at": timezone.now() if card else None}
     if Outgoing.objects.get_or_create(key=key, defaults=fields)[1] and card:
-        enqueue(send, open_id)
+        enqueue(signature("assistant.feishu.tasks.send"), open_id)
 
 
 def send_all(open_id: str) -> None:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from assistant.demo import coder
+from assistant.demo.model import coder
 from assistant.demo.model.replies import Reply
 from assistant.demo.model.rules import (
     activity,
