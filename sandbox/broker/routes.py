@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 
 from approvals import rules
-from approvals.base.errors import Invalid, Problem, TooLarge, TooMany
+from approvals.base.errors import Invalid, Problem, TooLarge, TooMany, Unavailable
 from sandbox.broker import attempts, bodies, completions, mcp, tokens, tunnels
 from sandbox.broker.strangers import Strangers
 from sandbox.models import Task
@@ -47,7 +47,7 @@ async def _serve_task(request: web.BaseRequest, task: Task, crowded: bool) -> No
     except Problem as problem:
         if isinstance(problem, attempts.Refusal):
             await asyncio.to_thread(attempts.refused, task, problem.target, problem.detail)
-        elif isinstance(problem, Invalid | TooLarge | TooMany):
+        elif isinstance(problem, Invalid | TooLarge | TooMany | Unavailable):
             await asyncio.to_thread(attempts.refused, task, _target(request), problem.detail)
         await _error(request, problem.status, problem.detail)
 

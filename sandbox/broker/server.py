@@ -74,18 +74,15 @@ class Broker:
         while True:
             try:
                 client, _ = await self._loop.sock_accept(self._listener)
-            except OSError as error:  # Such as too many open files.
-                log.warning("the broker could not accept a connection", error=str(error))
-                await asyncio.sleep(1)
-                continue
-            try:
                 # Places that a burst of tokenless requests holds are free again in a moment.
                 await asyncio.wait_for(places.acquire(), 1)
+                await self._loop.connect_accepted_socket(lambda: Caller(http(), self._lobby, places.release), client)
             except TimeoutError:
                 self._strangers.count("broker_full")
                 client.close()
-            else:
-                await self._loop.connect_accepted_socket(lambda: Caller(http(), self._lobby, places.release), client)
+            except OSError as error:  # Such as too many open files.
+                log.warning("the broker could not accept a connection", error=str(error))
+                await asyncio.sleep(1)
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         try:

@@ -108,7 +108,7 @@ async def _dial(task: Task, host: Host, opened: contextlib.AsyncExitStack) -> Re
         proxy = outgoing.proxy_for(url) if url else None
         try:
             remote = await opened.enter_async_context(_connected(Host(address, port), proxy))
-        except BROKEN as error:
+        except (*BROKEN, ValueError, httpx2.InvalidURL) as error:  # The last two for a mistyped proxy.
             why = outgoing.cause(error, url)
         else:
             await asyncio.to_thread(

@@ -24,8 +24,14 @@ from tests.support.services import wait_until
 CHAT = {"model": "scripted-demo", "messages": [{"role": "user", "content": "Hello"}], "stream": True}
 
 
+@pytest.fixture
+def places():
+    return server.MAX_CONNECTIONS
+
+
 @pytest.fixture(autouse=True)
-def broker(settings, transactional_db):
+def broker(settings, transactional_db, places, monkeypatch):
+    monkeypatch.setattr(server, "MAX_CONNECTIONS", places)
     broker = Broker.start()
     yield str(settings.DEPUTY_SANDBOX_BROKER_DIR / SOCKET)
     broker.stop()
@@ -320,3 +326,27 @@ def test_a_proxy_is_asked_for_the_judged_address_and_its_refusal_is_named(
     status, said = tunnel(task.token, name)
     assert (status, "The proxy wants a user name and password" in said, "outdated" in said) == (502, True, False)
     assert "(407)" in Entry.objects.get(event="sandbox.egress", outcome="failed").data["detail"]
+
+
+def test_bytes_that_are_no_text_and_targets_that_are_no_url_are_counted_like_any_other(connect, monkeypatch):
+    monkeypatch.setattr(strangers, "PAUSE_SECONDS", 0)
+    for head in (
+        b"GET / HTTP/1.0\r\nAuthorization: Bearer \xff",
+        b"GET /mcp/\xff HTTP/1.0",
+        b"CONNECT site.example:port HTTP/1.0",
+        b"CONNECT [ HTTP/1.0",
+        b"GET http://[/ HTTP/1.0",
+    ):
+        client = connect("")
+        client.sendall(head + b"\r\n\r\n")
+        assert client.recv(12)[9:10] == b"4"
+    wait_until(lambda: sum(sum(entry.data["counts"].values()) for entry in unidentified()) == 5)
+
+
+@pytest.mark.parametrize("places", [2])
+def test_a_full_broker_turns_a_caller_away_and_serves_again_once_there_is_room(connect, post, places):
+    first, _, third = (connect("") for _ in range(3))
+    assert third.recv(1) == b""
+    first.close()
+    assert [post("guessed").status_code for _ in range(3)] == [401] * 3
+    assert wait_until(unidentified)[0].data["counts"] == {"broker_full": 1}
