@@ -4,12 +4,14 @@ from uuid import UUID
 
 from django.http import HttpRequest
 from ninja import Query, Router, Schema
+from ninja import Status as Answer
 
-from approvals import access, actions
+from approvals import access, actions, outstanding
 from approvals.audit import paging
-from approvals.base.scopes import require_scope
+from approvals.base.scopes import Grant, require_scope
 from approvals.base.text import storable_json
 from approvals.models import Approval, Outcome, Status
+from approvals.waiting import WaitsFor
 
 router = Router(tags=["Approvals"])
 
@@ -57,6 +59,27 @@ class Decision(Schema):
 class Edit(Schema):
     arguments: dict[str, Any]
     digest: str
+
+
+class OutstandingOut(Schema):
+    kind: str
+    id: UUID
+    title: str
+    detail: str
+    waits_for: WaitsFor
+    explanation: str
+    until: datetime | None
+    held_by_stop_switch: bool
+    withdrawable: bool
+    created_at: datetime
+    expires_at: datetime | None
+    url: str
+
+
+class OutstandingList(Schema):
+    items: list[OutstandingOut]
+    more: bool
+    left_out: list[str]
 
 
 def describe(approval: Approval) -> dict[str, Any]:
@@ -126,3 +149,21 @@ def withdraw(request: HttpRequest, id: str) -> dict[str, Any]:
     approval = access.access_approval(request.user, id)
     require_scope(request, "approve")
     return describe(actions.withdraw(approval, request.user))
+
+
+@router.get("/api/outstanding", response=OutstandingList)
+def list_outstanding(request: HttpRequest) -> dict[str, Any]:
+    """All that may still happen in your name, oldest first. `left_out` has the kinds whose scope your key lacks."""
+    grant: Grant = request.auth  # type: ignore[attr-defined]
+    left_out = sorted(kind for kind, source in outstanding.sources.items() if source.scope not in grant.scopes)
+    found = outstanding.listing(request.user, left_out)
+    return {"items": [entry.as_data() for entry in found.entries], "more": found.more, "left_out": left_out}
+
+
+@router.post("/api/outstanding/{kind}/{id}/withdraw", response={204: None})
+def withdraw_outstanding(request: HttpRequest, kind: str, id: UUID) -> Answer[None]:
+    """Take it back, so that it does not happen. 409 if it is too late."""
+    source = outstanding.source_of(kind)
+    require_scope(request, source.scope)
+    source.withdraw(request.user, id)
+    return Answer(204, None)

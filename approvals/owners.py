@@ -8,6 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from approvals.models import Approval
 from approvals.preview import Preview
+from approvals.waiting import Wait
 
 Rebuild = Callable[[Approval, dict[str, Any]], tuple[dict[str, Any], Preview]]
 
@@ -41,6 +42,8 @@ class Owner:
     rebuild: Rebuild | None = None
     # Whether a rejection with a comment means "try again like this". The card then offers Revise.
     revisable: Callable[[Approval], bool] = lambda approval: False
+    # What keeps it from performing an approved action, if that is something that only it knows of.
+    obstacle: Callable[[Approval], Wait | None] = lambda approval: None
 
 
 _owners: dict[str, Owner] = {}

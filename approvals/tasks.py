@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from approvals import actions, notices, rules
 from approvals.base.queue import enqueue
-from approvals.models import Approval, Notice, Outcome
+from approvals.models import Approval, Notice, Outcome, Requirement, Status
 
 BATCH = 500
 
@@ -25,6 +25,26 @@ def sweep_leavers() -> None:
     requesters = Approval.objects.open().values("requester")
     for user in get_user_model()._default_manager.filter(pk__in=requesters, is_active=False):
         actions.cancel_all(user, rules.INACTIVE)
+
+
+@shared_task
+def reconsider_all() -> None:
+    for approval in Approval.objects.open():
+        actions.reconsider(approval)
+
+
+@shared_task
+def reconsider_approvers() -> None:
+    for approval in Approval.objects.open().filter(pk__in=Requirement.objects.values("approval")):
+        actions.reconsider(approval)
+
+
+@shared_task(every=60)
+def sweep_stranded() -> None:
+    """In case one of the two above was lost."""
+    for approval in Approval.objects.filter(status=Status.PENDING, confirmed=True).prefetch_related("requirements"):
+        if actions.is_stranded(approval):
+            actions.reconsider(approval)
 
 
 @shared_task

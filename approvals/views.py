@@ -1,16 +1,19 @@
-"""The inbox and a request's own page. They only show: every decision is a POST to the API."""
+"""The inbox, a request's own page and the list of what is outstanding. Every vote is a POST to the API."""
 
 from typing import Any
 from uuid import UUID
 
+from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
-from approvals import access
+from approvals import access, outstanding
 from approvals.audit import paging
+from approvals.base.errors import Conflict
 from approvals.card import drawing, editing
 from approvals.models import Approval
 
@@ -66,3 +69,21 @@ def edit_form(request: HttpRequest, id: UUID) -> HttpResponse:
 @login_required
 def waiting(request: HttpRequest) -> HttpResponse:
     return JsonResponse({"count": access.count_waiting(request.user)})
+
+
+@require_safe
+@never_cache
+@login_required
+def outstanding_page(request: HttpRequest) -> HttpResponse:
+    return render(request, "approvals/outstanding.html", {"listing": outstanding.listing(request.user)})
+
+
+@require_POST
+@login_required
+def withdraw(request: HttpRequest, kind: str, id: UUID) -> HttpResponse:
+    try:
+        outstanding.source_of(kind).withdraw(request.user, id)
+        messages.success(request, _("Withdrawn."))
+    except Conflict as conflict:
+        messages.warning(request, conflict.translated)
+    return redirect("outstanding")

@@ -6,10 +6,11 @@ from django.db import transaction
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
-from approvals import owners
+from approvals import outstanding, owners
 from approvals.models import Approval
 from sandbox import decisions, journal, policy
 from sandbox.models import Artifact, Decision, Task
+from sandbox.outstanding import SOURCE
 
 ACTIONS = ["sandbox.plan", "sandbox.egress", *(f"sandbox.tool.{tool}" for tool in policy.PERMISSIONS)]
 
@@ -38,6 +39,7 @@ owners.register(
     replaced=_follow_replacement,
     revisable=lambda approval: approval.action == "sandbox.plan",
 )
+outstanding.register("task", SOURCE)
 
 
 @receiver(post_delete, sender=Artifact)

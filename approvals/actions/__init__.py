@@ -1,11 +1,23 @@
 """Every change to an approval or a rule. Each is one transaction, with its audit entry."""
 
-from approvals.actions.asking import cancel, cancel_all, edit, expire, replace, request, withdraw
+from approvals.actions.asking import (
+    ask_again,
+    cancel,
+    cancel_all,
+    edit,
+    expire,
+    is_stranded,
+    reconsider,
+    replace,
+    request,
+    withdraw,
+)
 from approvals.actions.deciding import decide, inspect
 from approvals.actions.performing import claim, fail_unclaimed, lapse, note_check, postpone, record_outcome
-from approvals.actions.policy import remove_rule, save_rule, set_self_approval, set_stopped
+from approvals.actions.policy import note_role_change, remove_rule, save_rule, set_self_approval, set_stopped
 
 __all__ = [
+    "ask_again",
     "cancel",
     "cancel_all",
     "claim",
@@ -14,9 +26,12 @@ __all__ = [
     "expire",
     "fail_unclaimed",
     "inspect",
+    "is_stranded",
     "lapse",
     "note_check",
+    "note_role_change",
     "postpone",
+    "reconsider",
     "record_outcome",
     "remove_rule",
     "replace",

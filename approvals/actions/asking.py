@@ -6,17 +6,18 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals import notices, owners, rules
+from approvals import notices, owners, quorum, rules
 from approvals.actions.steps import announce, change, locked, record, require_digest, settle, too_late
 from approvals.audit import actions as audit
 from approvals.audit.chain import plain
-from approvals.base.errors import Forbidden
+from approvals.base.errors import Conflict, Forbidden
 from approvals.base.phrases import phrase
 from approvals.base.text import storable
 from approvals.models import LONGEST_EXPIRY, Approval, Requirement, Status
 from approvals.preview import Preview
 
 EDITED = phrase("The requester edited it.")
+APPROVERS_CHANGED = phrase("Who may approve it changed while it waited.")
 WITHDRAWN = phrase("The requester withdrew it.")
 
 
@@ -90,6 +91,8 @@ def withdraw(approval: Approval, user: Any) -> Approval:
     with locked(approval) as row:
         if user.pk != row.requester_id:
             raise Forbidden(_("Only the requester can withdraw a request."))
+        if row.outcome:
+            raise Conflict(_("It is too late to withdraw this: it has already started."), code="already_settled")
         if not row.is_open:
             raise too_late(row)
         settle(row, Status.CANCELLED, reason=WITHDRAWN, actor=user)
@@ -118,6 +121,31 @@ def expire(approval: Approval) -> bool:
             return False
         settle(row, Status.EXPIRED)
         return True
+
+
+def ask_again(approval: Approval, reason: str) -> None:
+    """The same request from the start; or none, if the rules now refuse it."""
+    with locked(approval) as row:
+        try:
+            if row.is_open and not row.is_overdue:
+                replace(row, arguments=row.arguments, preview=row.card, reason=reason)
+        except rules.Refused as refusal:
+            settle(row, Status.CANCELLED, reason=refusal.detail)
+
+
+def reconsider(approval: Approval) -> None:
+    """A switch or someone's role has changed, so its card may say something else, and its votes count differently."""
+    with locked(approval) as row:
+        # Only a vote approves. Votes that came to be enough by a change of roles would wait for ever.
+        if is_stranded(row):
+            ask_again(row, APPROVERS_CHANGED)
+        elif row.is_open:
+            announce(row)
+
+
+def is_stranded(approval: Approval) -> bool:
+    waiting = approval.status == Status.PENDING and approval.confirmed
+    return waiting and not quorum.missing(approval) and not rules.stopped()
 
 
 def _require_pending(row: Approval) -> None:

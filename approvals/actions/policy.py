@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from celery import signature
+
 from approvals.audit import actions as audit
+from approvals.base.queue import enqueue
 from approvals.models import Rule, Switches
 
 
@@ -39,4 +42,10 @@ def _flip(switch: str, value: bool, event: str, by: Any) -> bool:
     if not Switches.objects.filter(pk=1, **{switch: not value}).update(**{switch: value}):
         return False
     audit.record(event, actor=by)
+    enqueue(signature("approvals.tasks.reconsider_all"))
     return True
+
+
+def note_role_change() -> None:
+    """For whoever changes who is active, an admin or in a group. Requests follow after the commit."""
+    enqueue(signature("approvals.tasks.reconsider_approvers"))

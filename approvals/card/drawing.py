@@ -1,6 +1,7 @@
 """The card as HTML. It needs no request, as it is also drawn for a websocket."""
 
 from collections.abc import Iterator
+from hashlib import sha256
 from itertools import groupby
 from typing import Any
 
@@ -10,7 +11,7 @@ from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from approvals import access, owners, rules
+from approvals import access, owners, quorum, rules
 from approvals.base import phrases
 from approvals.card import reveal, wording
 from approvals.models import Approval, Outcome, Status, Vote
@@ -28,20 +29,24 @@ def _context(approval: Approval, viewer: Any) -> dict[str, Any]:
     card, owner = approval.card, owners.of(approval)
     own = viewer.pk == approval.requester_id
     requester = "" if own else str(approval.requester)
-    pending = approval.status == Status.PENDING and not approval.is_overdue
+    unstarted = approval.is_open and not approval.is_overdue
+    pending = unstarted and approval.status == Status.PENDING
     deciding = access.may_decide(viewer, approval)
-    votes = list(approval.votes.select_related("voter"))
+    votes = [_vote(vote, approval, viewer) for vote in approval.votes.select_related("voter")]
     successor = getattr(approval, "replaced_by", None) if approval.status == Status.CANCELLED else None
-    stopped = pending and rules.stopped()
+    stopped = unstarted and rules.stopped()
+    state, next_step = wording.state(approval, readers_turn=deciding), wording.next_step(approval, requester)
+    changeable = [approval.status, approval.outcome, state, next_step, votes, deciding, stopped]
     return {
         "approval": approval,
         "card": card,
         "title": wording.translated(card.title),
         "requester": requester,
-        "state": wording.state(approval, readers_turn=deciding),
-        "version": f"{approval.status}.{approval.outcome}.{len(votes)}.{pending:d}{deciding:d}{stopped:d}",
+        "state": state,
+        "version": sha256(" ".join(map(str, changeable)).encode()).hexdigest()[:16],
         "live": approval.is_open or approval.outcome in (Outcome.RUNNING, Outcome.UNKNOWN),
         "pending": pending,
+        "unstarted": unstarted,
         "stopped": stopped,
         "asked_again": phrases.translated(approval.reason) if pending else "",
         "warnings": wording.warnings(card, requester),
@@ -50,14 +55,14 @@ def _context(approval: Approval, viewer: Any) -> dict[str, Any]:
         "body": _body(card),
         # Whoever may still decide sees all of it. Afterwards, a long text is folded away.
         "folded": not pending and (card.body.count("\n") > LONG_LINES or len(card.body) > LONG_CHARACTERS),
-        "votes": [_vote(vote, approval, viewer) for vote in votes],
-        "next_step": wording.next_step(approval, requester),
+        "votes": votes,
+        "next_step": next_step,
         "expires": wording.moment(approval.expires_at, dated=True),
         "successor": successor if successor and access.may_see(viewer, successor) else None,
         "deciding": deciding,
         "revisable": deciding and owner.revisable(approval),
         "editable": own and pending and owner.rebuild is not None,
-        "withdrawable": own and pending and not deciding,
+        "withdrawable": own and unstarted and not deciding,
     }
 
 
@@ -95,10 +100,12 @@ def _vote(vote: Vote, approval: Approval, viewer: Any) -> dict[str, Any]:
         sentence = _("You confirmed") if mine else _("%(name)s confirmed")
     else:
         sentence = _("You approved") if mine else _("%(name)s approved")
+    by_other = vote.voter_id != approval.requester_id
     ways = {"admin": _("in the admin"), "command": _("by command"), "api_key": _("with an API key")}
     return {
         "sentence": sentence % {"name": vote.voter},
         "approve": vote.approve,
+        "lapsed": by_other and approval.is_open and not quorum.is_approver(approval, vote.voter),
         "comment": vote.comment,
         "way": ways.get(vote.via, ""),
         "time": wording.moment(vote.created_at),

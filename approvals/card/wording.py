@@ -7,11 +7,12 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from approvals import quorum
+from approvals import owners, quorum
 from approvals.base import phrases
 from approvals.card.reveal import has_hidden
 from approvals.models import Approval, Decider, Outcome, Requirement, Status
 from approvals.preview import Fact, Mark, Origin, Preview
+from approvals.waiting import Wait
 
 
 class State(NamedTuple):
@@ -116,7 +117,26 @@ def state(approval: Approval, *, readers_turn: bool = False) -> State:
     if approval.outcome == Outcome.UNKNOWN:
         advice = _("Deputy will not try again. Check whether it happened before you repeat it.")
         return State(_("Outcome unknown"), "warning", "alert", f"{detail} {advice}".strip())
-    return State(_("Running") if approval.outcome else _("Approved"), "info", "clock")
+    if approval.outcome:
+        return State(_("Running"), "info", "clock")
+    wait = wait_of(approval)
+    return State(_("Approved"), "info", "clock", "" if wait.waits_for == "turn" else wait.sentence)
+
+
+def wait_of(approval: Approval) -> Wait:
+    """For a request that is open or running, as told to its requester."""
+    if approval.outcome:
+        return Wait("nothing", _("It has started, and can no longer be withdrawn."))
+    if approval.status == Status.PENDING and not approval.confirmed:
+        return Wait("you", _("Waiting for your decision."), button=_("Review"), path=approval.get_absolute_url())
+    if approval.status == Status.PENDING:
+        return Wait("others", next_step(approval))
+    if obstacle := owners.of(approval).obstacle(approval):
+        return obstacle
+    if approval.not_before and approval.not_before > timezone.now():
+        sentence = _("The service asked for a pause. Deputy tries again at %(time)s.")
+        return Wait("retry", sentence % {"time": moment(approval.not_before)}, until=approval.not_before)
+    return Wait("turn", _("Approved, and about to start."))
 
 
 def next_step(approval: Approval, requester: str = "") -> str:

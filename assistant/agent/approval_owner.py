@@ -2,9 +2,10 @@
 
 from django.db import transaction
 
-from approvals import owners
+from approvals import outstanding, owners
 from approvals.models import Approval, Status
 from assistant.agent import catalog, perform_approved, request_approval
+from assistant.agent.outstanding import SOURCE, missing_connection
 from assistant.chat.models import Conversation, ToolCall
 from assistant.chat.transcript import changing
 
@@ -43,4 +44,6 @@ owners.register(
     replaced=follow_replacement,
     changed=redraw_card,
     rebuild=request_approval.rebuild,
+    obstacle=missing_connection,
 )
+outstanding.register("chat", SOURCE)

@@ -5,6 +5,8 @@ from functools import partial
 
 from django.db import transaction
 
+from approvals import actions as approvals
+from approvals.base.phrases import phrase
 from assistant.agent import perform_approved
 from assistant.chat import calls
 from assistant.chat.models import Conversation, ToolCall, Wait
@@ -12,11 +14,12 @@ from assistant.identity import connections
 from assistant.identity.models import User
 
 WAITING = ToolCall.objects.filter(ended_at=None, wait=Wait.CONNECTION)
+CONNECTED_ELSEWHERE = phrase("This waited for an account, which has since been connected for something else.")
 
 
-def resume(user: User, provider: str) -> None:
+def resume(user: User, provider: str, for_run: str = "") -> None:
     """A call that still lacks something will ask again, for just that."""
-    _resume(list(WAITING.filter(run__user=user, need__provider=provider)))
+    _resume(list(WAITING.filter(run__user=user, need__provider=provider)), for_run)
 
 
 def resume_overlooked() -> None:
@@ -29,7 +32,7 @@ def _need_not_wait(call: ToolCall) -> bool:
     )
 
 
-def _resume(waiting: list[ToolCall]) -> None:
+def _resume(waiting: list[ToolCall], for_run: str = "") -> None:
     for call_id in (call.pk for call in waiting):
         with (
             suppress(ToolCall.DoesNotExist, Conversation.DoesNotExist),
@@ -37,8 +40,14 @@ def _resume(waiting: list[ToolCall]) -> None:
         ):
             if call.wait != Wait.CONNECTION:
                 continue
-            if call.approval_id:
+            if call.approval is None:
+                calls.start_over(transcript, call)
+            elif for_run == str(call.run_id):
                 calls.wait(transcript, call, Wait.APPROVAL)
                 transaction.on_commit(partial(perform_approved.BACKLOG.dispatch, call.run.user_id))
-            else:
-                calls.start_over(transcript, call)
+            elif _need_not_wait(call):
+                # Whoever connects for another purpose may have forgotten this action, or changed their mind.
+                calls.wait(transcript, call, Wait.APPROVAL)
+                approvals.ask_again(call.approval, CONNECTED_ELSEWHERE)
+            elif connections.covers(call.run.user, call.need["provider"], call.need["scopes"]):
+                calls.update(transcript, call, need={**call.need, "reason": "account"})

@@ -224,4 +224,4 @@ def _ask_again(approval: Approval, preview: Preview) -> None:
 def _await_connection(call: ToolCall, need: dict[str, Any]) -> None:
     with calls.changing_call(call.pk) as (transcript, call):
         if call.is_open and call.wait != Wait.TASK:
-            calls.wait(transcript, call, Wait.CONNECTION, need=need)
+            calls.wait(transcript, call, Wait.CONNECTION, need={**need, "run": str(call.run_id)})

@@ -91,4 +91,4 @@ def describe(run: Run) -> dict[str, Any]:
 
 
 def connect_url(need: dict[str, Any]) -> str:
-    return connections.connect_url(need["provider"], need["scopes"], reason=need["reason"])
+    return connections.connect_url(need["provider"], need["scopes"], reason=need["reason"], for_run=need.get("run", ""))

@@ -31,6 +31,13 @@ def note(text: str, label: str = "", url: str = "") -> Card:
     return _card([*markup.plain(text), *([_button(label, url)] if url else [])])
 
 
+def listed(heading: str, titles: list[str], label: str = "", url: str = "") -> Card:
+    lines = [f"• {_one_line(title)}" for title in titles[:MOST_FACTS]]
+    if len(titles) > MOST_FACTS:
+        lines.append(_("and %(count)d more") % {"count": len(titles) - MOST_FACTS})
+    return note("\n".join([heading, *lines]), label, url)
+
+
 def pointer(text: str, conversation_id: UUID) -> Card:
     return note(text, _("Open in Deputy"), page("conversation", conversation_id))
 

@@ -6,15 +6,20 @@ from datetime import timedelta
 import structlog
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
+from django.db.models import Q
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
+from approvals import outstanding
 from approvals.audit import actions as audit
 from approvals.base.errors import Problem
 from approvals.base.queue import enqueue
+from approvals.card import wording
+from approvals.models import Approval, Status
 from assistant.agent import actions as agent
 from assistant.chat import status
+from assistant.chat.models import Run
 from assistant.feishu import cards, linking, outbox
 from assistant.feishu.cards import Card
 from assistant.feishu.events import Message
@@ -96,45 +101,64 @@ def _from_user(link: Link, incoming: Incoming) -> Card | None:
     if linking.burn(incoming.text):
         return cards.note(_("This Feishu account is linked already. Send /unlink first, then get a new code."))
     if command := COMMANDS.get(incoming.text.lower()):
-        return cards.note(command(link))
+        return command(link)
+    waiting = Approval.objects.filter(call__run__conversation=link.conversation_id, status=Status.PENDING)
+    open_cards = list(waiting.values_list("pk", flat=True)) if link.conversation_id else []
     try:
         run = agent.send_message(
             link.user, incoming.text, link.conversation, MESSAGE_PREFIX + incoming.message_id, channel=CHANNEL
         )
     except agent.UseTheCard as refusal:
-        waiting = status.own_card(refusal.run)
+        card = status.own_card(refusal.run)
         text = _("Typing does not approve anything. Open the request in Deputy, and approve it there.")
-        return cards.note(text, _("Review in Deputy"), waiting.link if waiting else "")
+        return cards.note(text, _("Review in Deputy"), card.link if card else "")
     except Problem as problem:
         busy = _("I am still working on your last message. Send this again when I have answered, or send /stop.")
         return cards.note(busy if problem.code == "conversation_busy" else problem.translated)
     Thread.objects.get_or_create(conversation_id=run.conversation_id, defaults={"link": link})
     Link.objects.filter(pk=link.pk).update(conversation=run.conversation_id)
+    if cancelled := list(Approval.objects.filter(pk__in=open_cards, status=Status.CANCELLED).order_by("created_at")):
+        # On the web the card itself changes. Here it stays as it was sent.
+        heading = _("Your message came before you approved, so this is cancelled. Ask again if you still want it:")
+        return cards.listed(heading, [wording.translated(approval.card.title) for approval in cancelled])
     return None
 
 
-def _new(link: Link) -> str:
+def _new(link: Link) -> Card:
     Link.objects.filter(pk=link.pk).update(conversation=None)
-    return _("Your next message starts a new conversation.")
+    return cards.note(_("Your next message starts a new conversation."))
 
 
-def _stop(link: Link) -> str:
-    run = status.latest_run(link.conversation) if link.conversation else None
-    if run is None or not run.is_active:
-        return _("There is nothing to stop.")
-    agent.stop(run)
-    if status.open_calls(run).exists():
-        return _("Stopped. One action was already under way; I will tell you how it ends.")
-    return _("Stopped.")
+def _stop(link: Link) -> Card:
+    """The current answer; or, when there is none, all that earlier messages here have left to go on."""
+    unfinished = Q(ended_at=None) | Q(calls__isnull=False, calls__ended_at=None)
+    threads = link.threads.values("conversation")
+    live = list(Run.objects.filter(unfinished, conversation__in=threads, root=None).distinct())
+    current = [run for run in live if run.is_active and run.conversation_id == link.conversation_id]
+    # In one order, since each conversation stays locked until the reply is stored.
+    chosen = sorted(current or live, key=lambda run: run.conversation_id)
+    for run in chosen:
+        agent.stop(run)
+    if any(status.open_calls(run).exists() for run in chosen):
+        said = _("Stopped. One action was already under way; I will tell you how it ends.")
+    else:
+        said = _("Stopped.") if chosen else ""
+    # A stopped chat's coding task is aborted only after this transaction.
+    stopped = {reference for run in chosen for reference in run.calls.values_list("reference", flat=True)}
+    entries = outstanding.listing(link.user).entries
+    if left := [entry.about.title for entry in entries if entry.about.withdrawable and str(entry.id) not in stopped]:
+        heading = f"{said} {_('This is still outstanding, and you can withdraw it in Deputy:')}".strip()
+        return cards.listed(heading, left, _("Open in Deputy"), cards.page("outstanding"))
+    return cards.note(said or _("There is nothing to stop."))
 
 
-def _unlink(link: Link) -> str:
+def _unlink(link: Link) -> Card:
     linking.unlink(link.user, by=link.user)
-    return _("Unlinked. I will send nothing more here.")
+    return cards.note(_("Unlinked. I will send nothing more here."))
 
 
-def _help(link: Link | None = None) -> str:
+def _help() -> str:
     return _("Ask me anything. /new starts a new conversation, /stop stops my work, and /unlink ends this link.")
 
 
-COMMANDS = {"/new": _new, "/stop": _stop, "/unlink": _unlink, "/help": _help}
+COMMANDS = {"/new": _new, "/stop": _stop, "/unlink": _unlink, "/help": lambda link: cards.note(_help())}

@@ -11,6 +11,7 @@ from django.contrib.auth.models import Group
 from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
+from approvals.actions import note_role_change
 from approvals.audit import actions as audit
 from approvals.audit.apps import AUDITORS
 from approvals.base.errors import Conflict, Invalid
@@ -63,6 +64,8 @@ def add_user(
         raise taken from None
     _assign(user, admin, [group_named(group) for group in groups])
     audit.record("user.added", actor=by, subject=user, target=user, admitted_by=admitted_by, **_roles(user))
+    if admin or user.groups.exists():
+        note_role_change()
     return user
 
 
@@ -75,6 +78,7 @@ def set_roles(user: User, *, admin: bool, groups: Iterable[Group], by: User | No
     _assign(user, admin, list(groups))
     if (after := _roles(user)) != before:
         audit.record("user.roles_changed", actor=by, subject=user, target=user, before=before, after=after)
+        note_role_change()
 
 
 @audit.atomic()
@@ -113,6 +117,7 @@ def shut_out(user: User, by: User | None = None) -> list[str]:
             keys.revoke(key, by)
         removed = [connections.remove(connection, by) for connection in user.connections.all()]
         audit.record("user.offboarded", actor=by, subject=user, target=user)
+        note_role_change()
     try:
         hooks.offboarded(user, by)
     finally:
@@ -125,6 +130,7 @@ def reinstate(user: User, by: User | None = None) -> None:
     access.lock_admins(by)
     if User.objects.filter(pk=user.pk, is_active=False).update(is_active=True):
         audit.record("user.reinstated", actor=by, subject=user, target=user)
+        note_role_change()
     user.is_active = True
 
 

@@ -37,18 +37,20 @@ def covers(user: User, provider: str, scopes: Iterable[str], account_id: str = "
     return not providers.get(provider).missing(connection.scopes, scopes) and vault.is_readable(connection)
 
 
-def connect_path(provider: str, scopes: Iterable[str], next: str = "", reason: str = "") -> str:
-    fields = {"scope": " ".join(sorted(scopes)), "reason": reason, "next": next}
+def connect_path(provider: str, scopes: Iterable[str], next: str = "", reason: str = "", for_run: str = "") -> str:
+    fields = {"scope": " ".join(sorted(scopes)), "reason": reason, "next": next, "for": for_run}
     query = urlencode({name: value for name, value in fields.items() if value})
     return reverse("connect", args=[provider]) + (f"?{query}" if query else "")
 
 
-def connect_url(provider: str, scopes: Iterable[str], next: str = "", reason: str = "") -> str:
+def connect_url(provider: str, scopes: Iterable[str], next: str = "", reason: str = "", for_run: str = "") -> str:
     """The page that starts connecting, for terminals and bots. It names nobody: whoever opens it connects their own."""
-    return settings.DEPUTY_BASE_URL + connect_path(provider, scopes, next, reason)
+    return settings.DEPUTY_BASE_URL + connect_path(provider, scopes, next, reason, for_run)
 
 
-def connect(user: User, provider: Provider, reply: Mapping[str, Any], asked: list[str], *, switch: bool) -> Connection:
+def connect(
+    user: User, provider: Provider, reply: Mapping[str, Any], asked: list[str], *, switch: bool, for_run: str = ""
+) -> Connection:
     """Keep the tokens of a finished OAuth flow. A reply without `scope` means that all that was asked is granted."""
     tokens = Tokens.parse(provider, reply)
     if tokens.scopes is None:
@@ -57,17 +59,17 @@ def connect(user: User, provider: Provider, reply: Mapping[str, Any], asked: lis
         account = _identify(provider, tokens)
         if account.scopes is None:
             account = replace(account, scopes=tokens.scopes)
-        return _store(user, provider, tokens, account, Source.OAUTH, switch=switch)
+        return _store(user, provider, tokens, account, Source.OAUTH, switch=switch, for_run=for_run)
     except Problem:
         tokens.revoke_at(provider)  # Nobody will hold it.
         raise
 
 
-def paste(user: User, provider: Provider, token: str, *, switch: bool = False) -> Connection:
+def paste(user: User, provider: Provider, token: str, *, switch: bool = False, for_run: str = "") -> Connection:
     if not provider.new_token_url(()):
         raise Invalid(_("%(service)s has no personal tokens to paste.") % {"service": provider.label})
     tokens = Tokens(trimmed(token))
-    return _store(user, provider, tokens, _identify(provider, tokens), Source.PASTED, switch=switch)
+    return _store(user, provider, tokens, _identify(provider, tokens), Source.PASTED, switch=switch, for_run=for_run)
 
 
 def import_tokens(user: User, provider: str, issued: Any) -> Connection:
@@ -124,7 +126,7 @@ def _identify(provider: Provider, tokens: Tokens) -> Account:
 
 
 def _store(
-    user: User, provider: Provider, tokens: Tokens, account: Account, source: str, *, switch: bool
+    user: User, provider: Provider, tokens: Tokens, account: Account, source: str, *, switch: bool, for_run: str = ""
 ) -> Connection:
     with audit.atomic():
         access.lock_active(user)
@@ -140,11 +142,13 @@ def _store(
             connection.pk, connection.last_used_at = previous.pk, previous.last_used_at
         _write(connection)
         _record("connection.made", connection, None if source == Source.IMPORTED else user, source=source)
-    if previous and previous.source == Source.OAUTH and vault.is_readable(previous):
-        replaced = Tokens.of(previous)
-        if replaced.access != tokens.access:
-            replaced.revoke_at(provider)
-    hooks.connected(user, provider.name)
+    try:
+        hooks.connected(user, provider.name, for_run)  # At once: a sweep that came first would not know `for_run`.
+    finally:
+        if previous and previous.source == Source.OAUTH and vault.is_readable(previous):
+            replaced = Tokens.of(previous)
+            if replaced.access != tokens.access:
+                replaced.revoke_at(provider)
     return connection
 
 

@@ -6,9 +6,10 @@ from django.utils.module_loading import import_string
 from assistant.identity.models import User
 
 
-def connected(user: User, provider: str) -> None:
+def connected(user: User, provider: str, for_run: str) -> None:
+    """`for_run` is the run whose connect link the person followed, if that link named one."""
     for path in settings.DEPUTY_AFTER_CONNECTING:
-        import_string(path)(user, provider)
+        import_string(path)(user, provider, for_run)
 
 
 def offboarded(user: User, by: User | None) -> None:

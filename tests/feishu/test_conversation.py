@@ -1,3 +1,5 @@
+import pytest
+
 from approvals import actions as approvals
 from approvals.models import Approval
 from assistant.abilities.memory import actions as memories
@@ -120,3 +122,52 @@ def test_a_message_that_breaks_its_handler_does_not_block_the_next(bot, monkeypa
     bot.post("/help")
     broken, answer = bot.say("Hello", Say("Hi."))
     assert ("was not taken" in broken, answer) == (True, "Hi.")
+
+
+@pytest.fixture
+def with_the_admins(bot, alice, root, deputy):
+    """A request that Alice made in Feishu and confirmed."""
+    deputy("policy", "add", "remember", "--decider", "admins")
+    bot.say("Remember that I like tea")
+    approve(alice)
+    bot.work()
+    return Approval.objects.get()
+
+
+@pytest.mark.parametrize("between", ["Hello", "/new"])
+def test_stop_reaches_what_an_earlier_message_left_to_go_on(bot, with_the_admins, between):
+    bot.say(between, Say("Hi."))
+    assert bot.say("/stop") == ["Stopped."]
+    assert Approval.objects.get().status == "cancelled"
+
+
+def test_stop_ends_the_current_answer_first_and_lists_what_is_left(bot, with_the_admins):
+    bot.say("/new")
+    bot.say("My mail?", Calls(("list_emails", {})))
+    [reply] = bot.say("/stop")
+    assert reply.startswith("Stopped. This is still outstanding")
+    assert (bot.url.endswith("/outstanding/"), Approval.objects.get().status) == (True, "pending")
+    assert bot.say("/stop") == ["Stopped."]
+
+
+def test_stop_lists_what_was_asked_on_the_web_and_leaves_it(bot, alice, ask):
+    ask(alice)
+    assert "Send a mail" in bot.say("/stop")[0]
+    assert Approval.objects.get().status == "pending"
+
+
+def test_stop_aborts_a_coding_task_that_alice_has_moved_on_from(bot, alice, submit):
+    bot.say("Write a test", Calls(("start_coding_task", {"instructions": "Write a test"})))
+    approve(alice)
+    bot.work()
+    bot.say("Hello", Say("Hi."))
+    assert bot.say("/stop") == ["Stopped."]
+    assert alice.coding_tasks.get().status == "aborted"
+
+
+def test_the_bot_says_that_a_message_has_cancelled_the_waiting_card(bot, alice, connect):
+    connect(alice, "microsoft")
+    bot.say("Mail the plans", Calls(MAIL))
+    told, answer = bot.say("ok thanks", Say("You are welcome."))
+    assert ("this is cancelled" in told, "Send a mail" in told, answer) == (True, True, "You are welcome.")
+    assert bot.say("Bye", Say("Bye.")) == ["Bye."]

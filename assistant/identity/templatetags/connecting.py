@@ -9,12 +9,14 @@ register = template.Library()
 
 
 @register.simple_tag
-def connect_offer(provider: str, scopes: Iterable[str], reason: str = "", next: str = "") -> dict[str, Any]:
+def connect_offer(
+    provider: str, scopes: Iterable[str], reason: str = "", next: str = "", for_run: str = ""
+) -> dict[str, Any]:
     """What the connect card and its landing page show."""
     service, scopes = providers.get(provider), sorted(scopes or ())
     return {
         "provider": service,
-        "path": connections.connect_path(provider, scopes, next, reason),
+        "path": connections.connect_path(provider, scopes, next, reason, for_run),
         "scopes": [service.describe_scope(scope) for scope in scopes],
         "token_url": service.new_token_url(scopes),
     }

@@ -9,12 +9,15 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 from social_core.exceptions import SocialAuthBaseException
 
+from approvals.access import waiting_for
 from approvals.base.errors import Invalid, Problem
 from assistant.identity import browser, connections, oauth, providers
 from assistant.identity.models import Connection
@@ -34,10 +37,11 @@ class Wish:
     scopes: list[str]
     reason: str
     next: str
+    for_run: str = ""  # Only that run's approved actions go on without asking again.
 
     @property
     def path(self) -> str:
-        return connections.connect_path(self.provider, self.scopes, self.next, self.reason)
+        return connections.connect_path(self.provider, self.scopes, self.next, self.reason, self.for_run)
 
 
 @sensitive_post_parameters("token")
@@ -51,7 +55,8 @@ def connect(request: HttpRequest, provider: str) -> HttpResponse:
         raise Http404 from None
     # Anyone can write this address, so it can ask for nothing that Deputy has no use for.
     asked = [scope for scope in service.parse_scopes(request.GET.get("scope", "")) if scope in service.scopes]
-    wish = Wish(provider, asked, request.GET.get("reason", "")[:16], browser.next_path(request))
+    reason, for_run = request.GET.get("reason", "")[:16], request.GET.get("for", "")[:36]
+    wish = Wish(provider, asked, reason, browser.next_path(request), for_run)
     if request.method == "POST" and "token" in request.POST:
         return _paste(request, service, wish)
     if request.method == "POST" and service.configured:
@@ -72,7 +77,9 @@ def finish(request: HttpRequest, provider: str) -> HttpResponse:
     wish = Wish(**flow["wish"])
     try:
         reply: Any = oauth.Backend(service, (), request, browser.callback_url(request, provider)).complete(user=user)
-        connection = connections.connect(user, service, reply, flow["asked"], switch=wish.reason == "account")
+        connection = connections.connect(
+            user, service, reply, flow["asked"], switch=wish.reason == "account", for_run=wish.for_run
+        )
     except SocialAuthBaseException as error:
         said = f"{error.provider_code} {error.detail}"
         cause = browser.unreachable(error, service) or browser.explain(said, service.label)
@@ -107,7 +114,9 @@ def _begin(request: HttpRequest, service: Provider, wish: Wish) -> HttpResponse:
 def _paste(request: HttpRequest, service: Provider, wish: Wish) -> HttpResponse:
     user: Any = request.user
     try:
-        connection = connections.paste(user, service, request.POST["token"], switch=wish.reason == "account")
+        connection = connections.paste(
+            user, service, request.POST["token"], switch=wish.reason == "account", for_run=wish.for_run
+        )
     except Problem as problem:
         context = {"wish": wish, "service": service, "paste_error": problem.translated}
         return render(request, "identity/connect.html", context, status=422)
@@ -116,9 +125,12 @@ def _paste(request: HttpRequest, service: Provider, wish: Wish) -> HttpResponse:
 
 def _connected(request: HttpRequest, service: Provider, connection: Connection, wish: Wish) -> HttpResponse:
     names = {"service": service.label, "account": connection.account}
+    if waiting_for(request.user).filter(replaces__isnull=False, created_at__gte=connection.connected_at).exists():
+        text, link = _("Something that you approved earlier waited for this account, and has not run."), _("Review")
+        messages.warning(request, format_html('{} <a href="{}">{}</a>', text, reverse("approval_inbox"), link))
     if missing := service.missing(connection.scopes, set(wish.scopes) - set(service.base_scopes)):
         messages.warning(request, _("%(account)s is connected, but without all that was asked for.") % names)
-        return redirect(connections.connect_path(service.name, missing, wish.next, "scope"))
+        return redirect(connections.connect_path(service.name, missing, wish.next, "scope", wish.for_run))
     if not wish.next:
         messages.success(request, _("%(service)s is connected as %(account)s.") % names)
     return redirect(wish.next or "connections")

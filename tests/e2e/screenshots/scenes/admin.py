@@ -1,3 +1,4 @@
+from tests.e2e.screenshots.camera import PHONE
 from tests.e2e.screenshots.scenes.cards import WITH_AN_ADMIN
 from tests.e2e.screenshots.visitor import DECIDE, Visitor
 
@@ -21,7 +22,8 @@ def rules(stage):
         "#id_name", "Enter"
     )
     root.page.locator("#id_group option:checked", has_text="Finance").wait_for(state="attached")
-    root.fill(pattern="mcp_erp_*", decider="group").click("[name=_save]").shoot("admin-rules")
+    root.fill(pattern="mcp_erp_*", decider="group").click("[name=_save]")
+    root.click("details.panel summary").shoot("admin-rules")
     root.click(FIRST_ROW).click(".deletelink").shoot("admin-rule-delete")
     root.go("/admin/approvals/switches/").shoot("admin-switches")
 
@@ -33,7 +35,16 @@ def people(stage):
     root.go("/admin/identity/user/add/").fill(username="audrey", name="Audrey (practice auditor)")
     root.click("[name=auditor]").shoot("admin-person").click("[name=_save]").shoot("admin-invitation")
     auditor = stage.visit(root.page.locator(".invitation").input_value()).shoot("invitation").click(".door .primary")
-    auditor.go("/admin/").shoot("admin-index-auditor")
+    auditor.shoot("invitation-add-method").go("/admin/").shoot("admin-index-auditor")
+    auditor.click("[data-opens=no-way-back]").see("#no-way-back").shoot("sign-out-warning", only="desktop")
+    auditor.click("#no-way-back [data-closes]").page.set_viewport_size(PHONE)
+    auditor.click(".topbar .drawer-button").click("[data-opens=no-way-back]").shoot("sign-out-warning", only="phone")
+    root.go("/admin/identity/user/?q=audrey").page.locator(".action-select").check()
+    root.fill(action="free").click("[name=index]").shoot("admin-free")
+    root.go("/admin/identity/user/?q=audrey").click(FIRST_ROW)
+    other_tab = Visitor(root.page.context.new_page(), stage.camera).go(root.page.url)
+    other_tab.click("[name=auditor]").click("[name=_save]").see(".notice.success").page.close()
+    root.click("[name=_save]").shoot("admin-stale-form")
 
 
 def services(stage):

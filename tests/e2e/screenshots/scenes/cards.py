@@ -1,6 +1,6 @@
 import subprocess
 
-from tests.e2e.screenshots.visitor import DECIDE, ENDED
+from tests.e2e.screenshots.visitor import CONNECT, DECIDE, ENDED
 
 WITH_AN_ADMIN = "[data-does=withdraw]"
 
@@ -40,6 +40,27 @@ def empty_inbox(stage):
     mallory = stage.person("mallory").go("/approvals/").shoot("inbox-empty")
     with mallory.offline():
         mallory.see("#stale").shoot("inbox-offline")
+
+
+def outstanding(stage):
+    bob = stage.person("bob").go("/outstanding/").shoot("outstanding-empty")
+    bob.ask("Restart the production server", DECIDE).approve(WITH_AN_ADMIN)
+    bob.ask("Reply to Ann", DECIDE)
+    chat = bob.page.url
+    bob.go("/connections/").click("[data-opens=disconnect-microsoft]").click("dialog[open] .primary").see(".notice")
+    bob.go(chat).approve(CONNECT).shoot("card-awaits-connection")
+    bob.go("/").type("What is in my inbox?").see(CONNECT)
+    bob.ask("Remember that I like short answers", DECIDE)
+    root = stage.person("root").go("/admin/approvals/switches/").click("form:has([value=stopped]) [value=on]")
+    bob.see(".approval-warnings .tone-warning").shoot("card-stopped").go("/outstanding/").shoot("outstanding-stopped")
+    root.click("form:has([value=stopped]) [value=off]").see(".badge.success")
+    bob.go("/outstanding/").shoot("outstanding")
+    bob.go("/connections/microsoft/?scope=Mail.Read+Mail.Send").click("main .primary")
+    bob.click("[name=account][value=bob]").see(".notice.warning a").shoot("connected-elsewhere").go("/outstanding/")
+    for _ in range(bob.page.locator(".outstanding .danger").count()):
+        with bob.page.expect_navigation():
+            bob.click(".outstanding .danger")
+    bob.see(".empty")
 
 
 def coding(stage):

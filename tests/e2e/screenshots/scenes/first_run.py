@@ -11,7 +11,7 @@ MAIL = ("send_email", {"to": ["ann@contoso.example"], "subject": "Budget", "body
 ANSWER = """## Rolling out in three steps
 
 1. **Pilot** with one team, and read the [audit log](https://docs.contoso.example/audit) daily.
-2. Add a rule for mail that leaves the company: `deputy policy add 'send_*' --when external`.
+2. Add a rule for mail that leaves the company: `deputy policy add kind:sends_mail --when external`.
 3. Invite everyone else.
 
 > Nothing is sent without a person's approval.
