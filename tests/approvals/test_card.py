@@ -111,7 +111,9 @@ def test_each_reader_gets_only_the_buttons_that_work_for_them(alice, root, audit
     assert buttons(approval, alice) == ["Withdraw", "Edit"]
     assert buttons(approval, root) == ["Approve", "Reject"]
     assert buttons(approval, auditor) == []
-    assert buttons(vote(approval, root), alice) == []
+    assert buttons(vote(approval, root), alice) == ["Withdraw"]
+    actions.claim(approval)
+    assert buttons(approval, alice) == []
     owners.register("planner", revisable=lambda approval: True)
     assert buttons(ask(alice, owner="planner"), alice) == ["Approve", "Revise", "Reject"]
 

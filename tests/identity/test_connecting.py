@@ -19,7 +19,7 @@ def asked(browser):
 @pytest.fixture
 def announced(monkeypatch):
     heard = []
-    monkeypatch.setattr(await_connection, "resume", lambda user, provider: heard.append((user, provider)))
+    monkeypatch.setattr(await_connection, "resume", lambda user, provider, for_run: heard.append((user, provider)))
     return heard
 
 
