@@ -1,5 +1,7 @@
 """A model's form, for the set-up page and the admin."""
 
+from typing import Any
+
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
@@ -19,6 +21,10 @@ class ModelForm(forms.ModelForm):
         help_text=_("Kept encrypted and never shown. Left empty, the stored key stays if the address does."),
         error_messages={"invalid": _("A key has no spaces or accents. Copy it again.")},
     )
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["group"].empty_label = _("Everyone")  # type: ignore[attr-defined]
 
     class Meta:
         model = LanguageModel

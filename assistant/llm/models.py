@@ -62,7 +62,7 @@ class LanguageModel(models.Model):
         null=True,
         blank=True,
         verbose_name=_("group"),
-        help_text=_("Only its members can pick this model. With none, everyone can."),
+        help_text=_("Only its members can pick this model."),
     )
     is_default = models.BooleanField(_("used for new chats"), default=False)
     extra = models.JSONField(

@@ -39,7 +39,7 @@ class Migration(migrations.Migration):
                 ('is_default', models.BooleanField(default=False, verbose_name='used for new chats')),
                 ('extra', models.JSONField(blank=True, help_text='A JSON object that is merged into each request.', null=True, verbose_name='extra request fields')),
                 ('secret', models.CharField(blank=True, editable=False, max_length=50)),
-                ('group', models.ForeignKey(blank=True, help_text='Only its members can pick this model. With none, everyone can.', null=True, on_delete=django.db.models.deletion.PROTECT, to='auth.group', verbose_name='group')),
+                ('group', models.ForeignKey(blank=True, help_text='Only its members can pick this model.', null=True, on_delete=django.db.models.deletion.PROTECT, to='auth.group', verbose_name='group')),
             ],
             options={
                 'verbose_name': 'model',
