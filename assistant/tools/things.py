@@ -1,7 +1,6 @@
 """Mails, events and the like in tools' results and arguments. The model knows each by a short handle, such as m3."""
 
 from dataclasses import dataclass
-from typing import Self
 
 
 @dataclass(frozen=True)
@@ -13,7 +12,9 @@ class ThingKind:
     found_with: str  # The tools whose results name such things.
 
     def __call__(self, reference: str, label: str, link: str = "") -> "Thing":
-        return Thing(reference, self, label, link)
+        thing = Thing(reference)
+        thing.kind, thing.label, thing.link = self, label, link
+        return thing
 
 
 class Thing(str):
@@ -22,8 +23,3 @@ class Thing(str):
     kind: ThingKind
     label: str
     link: str
-
-    def __new__(cls, reference: str, kind: ThingKind, label: str, link: str) -> Self:
-        thing = super().__new__(cls, reference)
-        vars(thing).update(kind=kind, label=label, link=link)
-        return thing
