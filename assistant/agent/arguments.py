@@ -31,7 +31,7 @@ def parse(tool: Tool[Any], written: str | JSON, conversation_id: UUID | None = N
         args: Args = tool.args.model_validate(given)
     except pydantic.ValidationError:  # Arguments that are valid as they stand are never changed.
         try:
-            args = tool.args.model_validate(_mend(given, definitions.parameters(tool.args)))
+            args = tool.args.model_validate(_mend(given, definitions.parameters(tool)))
         except pydantic.ValidationError as error:
             raise _refusal(tool, phrase(f"The arguments are not valid: {explain(error)}")) from None
     if conversation_id is None:

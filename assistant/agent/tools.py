@@ -45,7 +45,7 @@ class FindTools(Args):
 
 
 def find_tools(context: Context, args: FindTools) -> list[dict[str, Any]]:
-    agent = Run.objects.get(calls=context.call_id).agent
+    agent = Run.objects.get(calls__pk=context.call_id).agent
     words = {word.removesuffix("s") for word in re.findall(r"[^\W_]+", args.query[:500].lower())}
     described = [definitions.of(tool)["function"] for tool in offer.to(context.user, agent).usable]
 
@@ -65,7 +65,7 @@ class ReadResult(Args):
 
 
 def read_result(context: Context, args: ReadResult) -> str:
-    conversation = Run.objects.get(calls=context.call_id).conversation_id
+    conversation = Run.objects.get(calls__pk=context.call_id).conversation_id
     ids = ToolCall.objects.filter(run__conversation=conversation, ended_at__isnull=False).only("pk")
     if not (call := next((call for call in ids if history.call_id(call) == args.result_id.strip()), None)):
         raise ToolError("There is no such result. Give the result_id that stands in its place.")

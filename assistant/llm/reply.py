@@ -14,8 +14,16 @@ LONGEST = 200_000  # Characters of answer, reasoning and calls together.
 ENDLESS = "endless"  # The finish reason of a reply that Deputy cut at that length.
 THINK, THOUGHT = "<think>", "</think>"
 # How chat templates start a tool call. It shows up as text when the server does not know the model's template.
-CALL_MARKS = ("<tool_call>", "<|tool_call|>", "[TOOL_CALLS]", "<|python_tag|>", "<function=", "<function_calls>")
-CALL_MARKS += ("<｜tool▁calls▁begin｜>", "<｜DSML｜")
+CALL_MARKS = (
+    "<tool_call>",
+    "<|tool_call|>",
+    "[TOOL_CALLS]",
+    "<|python_tag|>",
+    "<function=",
+    "<function_calls>",
+    "<｜tool▁calls▁begin｜>",
+    "<｜DSML｜",
+)
 CALL_MARK = re.compile("|".join(map(re.escape, CALL_MARKS)))
 MARK_STARTS = frozenset(mark[:length] for mark in CALL_MARKS for length in range(1, len(mark)))
 MARK_TAIL = re.compile(r"[<\[][^<\[]{0,20}\Z")

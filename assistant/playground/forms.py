@@ -32,7 +32,7 @@ class ToolForm(forms.Form):
     def __init__(self, tool: Tool[Any], data: Any = None) -> None:
         # The prefix keeps an argument's name apart from the page's own fields.
         super().__init__(data, prefix="arg", label_suffix="")
-        self.tool, parameters = tool, definitions.parameters(tool.args)
+        self.tool, parameters = tool, definitions.parameters(tool)
         self.description = parameters.get("description", "")
         for name, schema in parameters["properties"].items():
             schema = _simplify(schema, parameters.get("$defs", {}))

@@ -13,21 +13,30 @@ REFUSED_AT_ROOT = ("anyOf", "oneOf", "allOf", "enum", "not")
 
 
 def of(tool: Tool[Any]) -> JSON:
-    arguments: type = tool.args
-    return {"type": "function", "function": {"name": tool.name, **_lean(arguments)}}
+    return {"type": "function", "function": {"name": tool.name, **_described(tool)[1]}}
 
 
 def is_usable(tool: Tool[Any]) -> bool:
     """OpenAI refuses a whole request for one tool whose arguments are not a plain object."""
-    schema = parameters(tool.args)
+    schema = parameters(tool)
     return schema.get("type") == "object" and not any(word in schema for word in REFUSED_AT_ROOT)
 
 
-@lru_cache(maxsize=2048)
-def parameters(args: type[Args]) -> JSON:
+def parameters(tool: Tool[Any]) -> JSON:
     """The whole schema, but with "X or null" as X."""
+    return _described(tool)[0]
+
+
+def _described(tool: Tool[Any]) -> tuple[JSON, JSON]:
+    args: type = tool.args
+    return _whole_and_lean(args)
+
+
+@lru_cache(maxsize=2048)
+def _whole_and_lean(args: type[Args]) -> tuple[JSON, JSON]:
     schema = dict(args.model_json_schema())
-    return schema | {"properties": {name: _not_null(field) for name, field in schema.get("properties", {}).items()}}
+    schema["properties"] = {name: _not_null(field) for name, field in schema.get("properties", {}).items()}
+    return schema, _lean(dict(schema))
 
 
 def _not_null(field: Any) -> Any:
@@ -37,9 +46,7 @@ def _not_null(field: Any) -> Any:
     return field
 
 
-@lru_cache(maxsize=2048)
-def _lean(args: type[Args]) -> JSON:
-    schema = dict(parameters(args))
+def _lean(schema: JSON) -> JSON:
     description = " ".join(str(schema.pop("description", "")).split())
     schema.pop("title", None)
     if schema.get("additionalProperties") is False:
