@@ -14,6 +14,7 @@ from importlib import import_module
 import structlog
 from django.conf import settings
 from django.db import connections
+from django.utils.module_loading import autodiscover_modules
 
 from approvals.base.errors import Problem
 from approvals.base.queue import stopping
@@ -21,7 +22,6 @@ from assistant.agent import catalog
 from assistant.chat import live
 from assistant.monitoring import process as monitoring
 from config import environment, scheduler
-from config.celery import app
 from config.worker import Room
 from sandbox import journal
 
@@ -92,7 +92,7 @@ def worker(queues: Sequence[str]) -> Iterator[None]:
     """Work on `queues` in threads of this process. On leaving, runs are handed back and actions may finish."""
     catalog.modules()  # A broken extension is reported now, and not by every run.
     monitoring.start()
-    app.loader.import_default_modules()
+    autodiscover_modules("tasks")  # Celery's own search runs Django's checks, which load every view.
     names = set(queues)
     if "celery" in names:
         names |= set(settings.TASK_QUEUES)
@@ -117,7 +117,7 @@ def worker(queues: Sequence[str]) -> Iterator[None]:
 
 
 def start_scheduler() -> None:
-    app.loader.import_default_modules()
+    autodiscover_modules("tasks")
     connections.close_all()
     _essential(scheduler.keep_time, "scheduler")
 

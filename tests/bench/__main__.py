@@ -25,12 +25,13 @@ def compare(options, model, practice):
         scaled = stack.enter_context(sides.Deputy("Deputy")).start(model, practice, scaled=True)
         embedded = stack.enter_context(sides.Deputy("Deputy, embedded")).start(model, practice, scaled=False)
         asyncio.run(load.burst(scaled, 1))
-        peers = [
-            stack.enter_context(sides.Peer(name)).start(model, options.peer, workers=workers)
-            for name, workers in (("Peer", 1), ("Peer, 2 processes", 2))
-        ]
-        medians = comparison.measure([scaled, embedded, *peers], options.rounds)
-    print("", *comparison.table(medians), sep="\n", flush=True)
+        peers = {"Peer": {}, "Peer, 2 processes": {"workers": 2}, "Peer, 1 tool": {"tools": 1}}
+        everyone = [scaled, embedded]
+        for name, shape in peers.items():
+            everyone.append(stack.enter_context(sides.Peer(name)).start(model, options.peer, **shape))
+        bursts = comparison.measure(everyone, options.rounds)
+    medians = comparison.medians_of(everyone, bursts)
+    print("", *comparison.table(medians), "", *comparison.shares(everyone, bursts), sep="\n", flush=True)
     comparison.plot(medians, options.plot)
 
 

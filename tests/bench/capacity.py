@@ -72,7 +72,7 @@ async def idle_sockets(deputy, practice):
 
     async with load.session() as http:
         readers = await asyncio.gather(*map(open_one, range(SOCKETS)))
-        cpu, megabytes = await idle_cpu(deputy, IDLE_SECONDS), deputy.megabytes()
+        cpu, megabytes = await idle_cpu(deputy, IDLE_SECONDS), sum(deputy.megabytes().values())
         still_open = sum(not reading.done() for *_, reading in readers)
         results = await asyncio.gather(*(hears(chat, frames) for chat, frames, _ in readers), return_exceptions=True)
         await asyncio.gather(*(chat.close() for chat, *_ in readers))

@@ -1,4 +1,4 @@
-"""One person's chat, with Deputy over its websocket or with the peer over server-sent events."""
+"""One person's chat, with Deputy over its websocket, or with Deputy or the peer over server-sent events."""
 
 import json
 import time
@@ -75,21 +75,25 @@ class DeputyChat:
         await self.socket.close()
 
 
-class PeerChat:
-    def __init__(self, http, url):
-        self.http, self.url, self.conversation = http, url, uuid.uuid4().hex
+class EventChat:
+    """A new conversation with no socket: one POST, which is answered with server-sent events."""
+
+    def __init__(self, http, url, path, body, headers=None):
+        self.http, self.url, self.path, self.body, self.headers = http, url, path, body, headers
 
     async def open(self):
-        """Leaves a connection in the pool, as Deputy's client has one."""
+        """Leaves a connection in the pool, as the client with a socket has one."""
         async with self.http.get(f"{self.url}/ping") as response:
             await response.read()
         return self
 
     async def ask(self, message, group):
         turn = Turn()
-        body = {"message": message, "conversation_id": self.conversation}
-        async with self.http.post(f"{self.url}/chat", json=body, raise_for_status=True) as response:
-            async for line in response.content:
+        body = self.body | {"message": message}
+        async with self.http.post(
+            self.url + self.path, json=body, headers=self.headers, raise_for_status=True
+        ) as reply:
+            async for line in reply.content:
                 if line.startswith(b"data:"):
                     turn.hear(json.loads(line[5:])["token"])
         return turn

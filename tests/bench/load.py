@@ -24,7 +24,11 @@ def session():
 class Burst:
     turns: list
     cpu_seconds: dict
-    megabytes: float
+    memory: dict  # Megabytes for each server.
+
+    @property
+    def megabytes(self):
+        return sum(self.memory.values())
 
     @property
     def first_token_p50(self):
@@ -43,25 +47,25 @@ class Burst:
         return sum(self.cpu_seconds.values()) / (len(self.turns) * CHUNKS) * 1e6
 
 
-async def burst(side, count):
+async def burst(side, count, way="chat"):
     async def ask(number, chat):
         await asyncio.sleep(number / count)
         return await chat.ask(QUESTION, group)
 
     async with session() as http:
-        chats = await asyncio.gather(*(side.chat(http, number).open() for number in range(count)))
+        chats = await asyncio.gather(*(getattr(side, way)(http, number).open() for number in range(count)))
         await asyncio.sleep(0.5)
-        before, megabytes = side.cpu_seconds(), 0
+        before = side.cpu_seconds()
         async with asyncio.TaskGroup() as group:
             asking = [group.create_task(ask(number, chat)) for number, chat in enumerate(chats)]
             await asyncio.wait(asking, return_when=asyncio.FIRST_COMPLETED)
-            megabytes = await asyncio.to_thread(side.megabytes)  # While all the others still stream.
+            memory = await asyncio.to_thread(side.megabytes)  # While all the others still stream.
         used = {name: seconds - before[name] for name, seconds in side.cpu_seconds().items()}
-        megabytes = max(megabytes, side.megabytes())
+        memory = max(memory, side.megabytes(), key=lambda each: sum(each.values()))
         await asyncio.gather(*(chat.close() for chat in chats))
     turns = [task.result() for task in asking]
     assert all(len(turn.lags) == CHUNKS for turn in turns), "an answer lost or repeated chunks"
-    return Burst(turns, used, megabytes)
+    return Burst(turns, used, memory)
 
 
 async def first_token(deputy, http, person=2, conversation=None):

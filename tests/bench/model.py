@@ -45,11 +45,11 @@ async def complete(request):
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
     await response.write(chunk({"role": "assistant", "content": ""}))
-    if said["content"] == MAIL:
+    if MAIL in said["content"]:
         await response.write(chunk({"tool_calls": [SEND]}, "tool_calls"))
     else:
         started = time.monotonic() // BEAT * BEAT
-        for number in range(1 if said["content"] == SHORT or said["role"] == "tool" else CHUNKS):
+        for number in range(1 if SHORT in said["content"] or said["role"] == "tool" else CHUNKS):
             await asyncio.sleep(started + number / PER_SECOND - time.monotonic())
             gap = rb"\n\n" if number % PARAGRAPH == PARAGRAPH - 1 else b" "
             await response.write(WORD % (time.monotonic() * TICKS, gap))

@@ -7,13 +7,14 @@ import secrets
 import subprocess
 import sys
 import tempfile
+import uuid
 from pathlib import Path
 
 import httpx2
 import psutil
 from cryptography.fernet import Fernet
 
-from tests.bench.clients import DeputyChat, PeerChat
+from tests.bench.clients import DeputyChat, EventChat
 from tests.support.installation import Installation
 from tests.support.services import Postgres, Redis, free_port, wait_until
 
@@ -56,12 +57,12 @@ class Side(contextlib.ExitStack):
         return used
 
     def megabytes(self):
-        """Proportional set size, so that shared pages count once."""
-        total = 0
-        for _, process in self.processes():
+        """For each server. Proportional set size, so that shared pages count once."""
+        used = dict.fromkeys(self.servers, 0.0)
+        for name, process in self.processes():
             with contextlib.suppress(psutil.NoSuchProcess):
-                total += process.memory_full_info().pss
-        return total / 1e6
+                used[name] += process.memory_full_info().pss / 1e6
+        return used
 
 
 class Model(Side):
@@ -73,6 +74,8 @@ class Model(Side):
 
 
 class Deputy(Side):
+    ways = ("chat", "event_chat")
+
     def start(self, model, practice, *, scaled):
         environment = practice.environment() | {
             "DEPUTY_ENV_FILE": os.devnull,
@@ -100,12 +103,19 @@ class Deputy(Side):
     def chat(self, http, number, conversation=None):
         return DeputyChat(http, self.url, self.keys[number % PEOPLE], conversation)
 
+    def event_chat(self, http, number):
+        headers = {"Authorization": f"Bearer {self.keys[number % PEOPLE]}"}
+        return EventChat(http, self.url, "/invocations", {"stream": True}, headers)
+
 
 class Peer(Side):
-    def start(self, model, python, *, workers):
-        """The model must have heard from Deputy, whose prompt and tools the peer takes over."""
+    ways = ("chat",)
+
+    def start(self, model, python, *, workers=1, tools=None):
+        """The model must have heard from Deputy, whose prompt and tools (or the first few) the peer takes over."""
         request = self.folder / "request.json"
-        request.write_text(httpx2.get(f"{model.url}/last", trust_env=False).text)
+        heard = httpx2.get(f"{model.url}/last", trust_env=False).json()
+        request.write_text(json.dumps(heard | {"tools": heard["tools"][:tools]}))
         environment = {
             "PATH": os.environ["PATH"],
             "DATABASE_URL": self.provide(Postgres(durable=True)),
@@ -124,4 +134,4 @@ class Peer(Side):
         return self
 
     def chat(self, http, number):
-        return PeerChat(http, self.urls[number % len(self.urls)])
+        return EventChat(http, self.urls[number % len(self.urls)], "/chat", {"conversation_id": uuid.uuid4().hex})
