@@ -83,8 +83,13 @@ def run_web(listener: socket.socket, ready: Callable[[], None]) -> None:
     connections.close_all()
     _settle_memory()
     # No access log: sign-in links and OAuth codes travel in URLs.
-    endpoints = [f"fd:fileno={listener.detach()}"]
-    Server(application, endpoints, websocket_max_message_size=LARGEST_SOCKET_MESSAGE, ready_callable=ready).run()
+    Server(
+        application,
+        endpoints=[f"fd:fileno={listener.detach()}"],
+        websocket_handshake_timeout=20,  # After a restart, every open page comes back at once.
+        websocket_max_message_size=LARGEST_SOCKET_MESSAGE,
+        ready_callable=ready,
+    ).run()
 
 
 @contextmanager
