@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 import structlog
+from celery import signature
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.db.models import Q
@@ -31,14 +32,12 @@ KEPT_FOR = timedelta(days=7)  # Must outlast events.OLDEST, or a replay would co
 
 
 def accept(message: Message) -> None:
-    from assistant.feishu.tasks import handle
-
     if message.chat_type != "p2p":
         linking.burn(message.text)  # The whole group has seen it.
     elif message.sender_type == "user":
         fields = {"open_id": message.open_id, "text": message.text}
         if Incoming.objects.get_or_create(message_id=message.id, defaults=fields)[1]:
-            enqueue(handle, message.open_id)
+            enqueue(signature("assistant.feishu.tasks.handle"), message.open_id)
 
 
 def handle_all(open_id: str) -> None:
