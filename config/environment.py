@@ -35,7 +35,10 @@ def load_dotenv(path: Path) -> None:
             raise ImproperlyConfigured(f"{path}, line {number}: expected NAME=value, or a quote is not closed.")
         found |= {name: str(value).replace("\0", "\\") for name, value in values.items()}
     for name, value in found.items():
-        environ.Env.ENVIRON.setdefault(name, value)
+        try:
+            environ.Env.ENVIRON.setdefault(name, value)
+        except UnicodeEncodeError:
+            raise ImproperlyConfigured(f"{path}: {name} needs a UTF-8 locale. Set LC_ALL=C.UTF-8.") from None
 
 
 def text(name: str, default: str = "") -> str:

@@ -6,7 +6,6 @@ import unicodedata
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from confusable_homoglyphs import confusables
 from django.conf import settings
 
 from approvals.preview import Fact
@@ -17,8 +16,8 @@ PUBLIC = re.compile(
     r"|(?:msn|gmail|googlemail|icloud|me|aol|protonmail|mail|qq|foxmail|163|126|139|sohu|aliyun|naver)\.com"
     r"|proton\.me|web\.de|mail\.ru|yeah\.net|189\.cn"
 )
-# What passes for a letter in a domain, although Unicode's list of look-alikes does not say so.
-ALSO_CONFUSABLE = str.maketrans("3i5τ", "elst", "-")
+# What passes for a letter within ASCII; and a tau, which Unicode's list of look-alikes leaves out.
+ALSO_CONFUSABLE = str.maketrans("013i5τ", "olelst", "-")
 LONGEST_DOMAIN = 253
 
 
@@ -60,8 +59,10 @@ def _skeleton(domain: str) -> str:
 @lru_cache(maxsize=1024)
 def _latin(character: str) -> str:
     """The Latin letters that it passes for, or else itself."""
-    if character.isascii() and not character.isdigit():
+    if character.isascii():
         return character
+    from confusable_homoglyphs import confusables  # Its tables take megabytes, and few domains need them.
+
     found = confusables.is_confusable(character, greedy=True) or ()
     alike = (other["c"] for each in found for other in each["homoglyphs"])
     return next((other.lower() for other in alike if other.isascii() and other.isalpha()), character)
