@@ -14,7 +14,7 @@ from django.db import connection, transaction
 
 from approvals.base import threads
 from assistant.chat import live
-from assistant.chat.layers import Message
+from assistant.chat.live import Message
 from assistant.chat.models import Item
 from assistant.llm.reply import Reply
 

@@ -1,3 +1,0 @@
-from assistant.chat.live import Message
-
-__all__ = ["Message"]
