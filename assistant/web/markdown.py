@@ -28,7 +28,8 @@ LANGUAGES = re.compile(
     r"|graphql|hcl|terraform|html|xml|http|ini|toml|yaml|json|java|kotlin|scala|javascript|typescript|[jt]sx?|lua"
     r"|make(?:file)?|markdown|md|nginx|php|python3?|py|r|ruby|rb|rust|rs|sql|swift"
 )
-HIGHLIGHT_LIMIT, LONGEST_CODE_LINE = 20_000, 500
+HIGHLIGHT_LIMIT = 20_000
+ODD_CODE = re.compile(r"^.{500}|\s{100}", re.MULTILINE)  # The C lexer takes a minute for 19,000 empty lines.
 STREAMED_LIMIT = 50_000  # Past this many characters, an answer stays plain until it is finished.
 EXPORT_STEPS = 300_000
 FORMATTER = HtmlFormatter(nowrap=True)
@@ -65,7 +66,7 @@ class Renderer(RendererHTML):
     def fence(self, tokens: Tokens, idx: int, options: Any, env: Any) -> str:
         code, language = tokens[idx].content, tokens[idx].info.strip().partition(" ")[0][:30]
         html, coloured = escape(code), env.get("coloured", 0) + len(code)
-        modest = coloured <= HIGHLIGHT_LIMIT and max(map(len, code.split("\n"))) <= LONGEST_CODE_LINE
+        modest = coloured <= HIGHLIGHT_LIMIT and not ODD_CODE.search(code)
         if modest and LANGUAGES.fullmatch(name := language.lower()) and (lexer := _lexer(name)):
             html, env["coloured"] = highlight(code, lexer, FORMATTER), coloured
         head = f'<div class="code-head">{escape(language)}</div>'

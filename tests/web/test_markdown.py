@@ -152,6 +152,12 @@ def test_a_long_ordinary_answer_and_a_large_table_are_still_formatted():
     assert render("|a" * 10 + "\n" + "|-" * 10 + "\n" + ("|b" * 10 + "\n") * 500).count("<td>") == 5000
 
 
+@pytest.mark.parametrize("odd", ["\n" * 200, "a" * 600])
+def test_code_that_would_slow_a_lexer_down_gets_no_colours(odd):
+    block = tree(f"```c\nint a;{odd}\n```").find(".//code")
+    assert (len(block), block.text) == (0, f"int a;{odd}\n")
+
+
 def test_only_so_much_code_in_one_answer_gets_colours():
     blocks = tree(("```python\n" + "pass\n" * 1500 + "```\n") * 4).findall(".//code")
     assert [(bool(block.find_class("k")), block.text_content()) for block in blocks] == [
