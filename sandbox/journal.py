@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from approvals.audit import actions as audit
 from approvals.base import leases
-from approvals.base.queue import enqueue
+from approvals.base.queue import enqueue, is_empty
 from approvals.base.text import storable, storable_json
 from sandbox.models import Status, Task
 
@@ -67,9 +67,21 @@ def received(task_id: str) -> None:
     Task.objects.filter(pk=task_id, lease=None).update(leased_until=None)
 
 
+def extend_waits() -> None:
+    """A message is taken for lost only when its queue is empty."""
+    overdue = Task.objects.unfinished().filter(lease=None, leased_until__lte=timezone.now())
+    for host in set(overdue.values_list("host", flat=True)):
+        if not is_empty(_queue(host)):
+            overdue.filter(host=host).update(leased_until=leases.expiry())
+
+
+def _queue(host: str) -> str:
+    """Any worker's, until the task has started, and then that of its own host."""
+    return host_queue(host) if host else QUEUE
+
+
 def _dispatch(task: Task) -> None:
-    """To any worker, until it has started, and then to one on its own host."""
-    enqueue(signature("sandbox.tasks.advance"), task.pk, queue=host_queue(task.host) if task.host else QUEUE)
+    enqueue(signature("sandbox.tasks.advance"), task.pk, queue=_queue(task.host))
 
 
 def end(row: Task, status: Status, reason: str = "") -> bool:

@@ -23,6 +23,7 @@ def advance(task_id: str) -> None:
 @shared_task(every=3)
 def sweep() -> None:
     """Make up for lost messages and dead workers."""
+    journal.extend_waits()
     refused = [Settled.REJECTED, Settled.EXPIRED, Settled.CANCELLED]
     unnoticed = Q(verdict=Verdict.OPEN, approval__status=Settled.APPROVED) | Q(
         verdict__in=[Verdict.OPEN, Verdict.APPROVED], approval__status__in=refused

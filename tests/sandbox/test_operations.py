@@ -112,7 +112,9 @@ def test_one_person_never_gets_every_place_whatever_the_settings(alice, bob, sta
 def test_a_task_is_in_the_queue_once_until_its_message_is_taken_for_lost(alice, submit):
     woken("sandbox")
     submit(alice)
-    tasks.sweep(), tasks.sweep()
+    tasks.sweep()
+    Task.objects.update(leased_until=timezone.now())
+    tasks.sweep()
     assert len(Queue(["sandbox"]).take()) == 1
 
     Task.objects.update(leased_until=timezone.now())
