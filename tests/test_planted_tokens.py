@@ -5,6 +5,7 @@ from base64 import b64encode
 
 import pytest
 from allauth.socialaccount.models import SocialAccount
+from django.apps import apps
 from django.contrib import admin
 from django.db import connection
 from django.urls import reverse
@@ -36,7 +37,7 @@ def database_dump():
 
 
 def admin_pages():
-    for model in admin.site._registry:
+    for model in filter(admin.site.is_registered, apps.get_models()):
         name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
         yield reverse(f"{name}_changelist")
         if model is not Sample:  # The overview has no page for a single row.

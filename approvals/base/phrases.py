@@ -35,7 +35,7 @@ def _patterns(language: str) -> list[tuple[re.Pattern[str], str, str]]:
     """Each phrase's pattern, its translation, and the placeholder that it ends in. The most specific come first."""
     prefix = f"{CONTEXT}\x04"
     # Django has no public way to list a catalogue; its own JavaScriptCatalog view reads this attribute too.
-    catalogue = trans_real.translation(language)._catalog  # type: ignore[attr-defined]
+    catalogue = trans_real.translation(language)._catalog  # type: ignore[attr-defined]  # noqa: SLF001
     found = {key.removeprefix(prefix): text for key, text in catalogue.items() if str(key).startswith(prefix)}
     patterns = []
     for english in sorted(found, key=lambda english: -len(HOLE.sub("", english))):

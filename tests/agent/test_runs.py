@@ -84,7 +84,7 @@ def test_stopping_an_answer_keeps_what_had_come(chat, worker):
 def test_a_stopped_answer_keeps_text_that_was_not_stored_yet_and_costs_its_tokens(chat, race, monkeypatch):
     monkeypatch.setattr(drafts, "STORE", f"{drafts.STORE} AND false")
     run = chat.post("Talk", Say("One two three", hold=threading.Event()))
-    heard = lambda: any(draft.reply.text.value for draft in list(drafts._drafts))  # noqa: E731
+    heard = lambda: any(draft.reply.text.value for draft in list(drafts._drafts))  # noqa: E731, SLF001
     race(lambda: advance_run(str(run.pk)), lambda: wait_until(heard) and actions.stop(run))
     assert (chat.run.status, chat.answers) == ("cancelled", ["One"])
     assert Usage.objects.get().tokens == chat.run.prompt_tokens + chat.run.completion_tokens > 100

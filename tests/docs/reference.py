@@ -1,7 +1,7 @@
 """Writes docs/commands.md from the commands' own parsers: make reference"""
 
-import argparse
 import os
+import re
 from pathlib import Path
 
 import django
@@ -19,31 +19,29 @@ mistake gives one line and a non-zero exit. Django's own commands, such as `migr
 """
 
 
-def parsers():
-    names = sorted(name for name, app in management.get_commands().items() if app.partition(".")[0] in OURS)
-    commands = {name: management.load_command_class(management.get_commands()[name], name) for name in names}
-    return {name: command.create_parser("deputy", name) for name, command in commands.items()}
+def options(parser):
+    """The words of its usage line, after the program's name."""
+    return re.findall(r"\[.*?]|\S+", " ".join(parser.format_usage().split()).removeprefix(f"usage: {parser.prog}"))
 
 
-def usage(name, parser):
-    common = {action.dest for action in management.BaseCommand().create_parser("", "")._actions} | {"skip_checks"}
-    formatter = argparse.HelpFormatter(name, width=1000)
-    formatter.add_usage(None, [action for action in parser._actions if action.dest not in common], [], prefix="")
-    return formatter.format_help().strip()
+def row(name, parser):
+    common = {*options(management.BaseCommand().create_parser("deputy", "any")), "[--skip-checks]"}
+    usage = " ".join([name, *(word for word in options(parser) if word not in common)])
+    assert parser.description, f"{name} has no help"
+    return f"| `{usage}` | {parser.description[0].upper()}{parser.description[1:].rstrip('.')} |"
 
 
-def rows(name, parser, meaning):
-    group = next((action for action in parser._actions if isinstance(action, argparse._SubParsersAction)), None)
-    if group is None:
-        yield f"| `{usage(name, parser)}` | {meaning[0].upper()}{meaning[1:].rstrip('.')} |"
-    else:
-        for choice in group._choices_actions:
-            yield from rows(f"{name} {choice.dest}", group.choices[choice.dest], choice.help)
-        assert len(group._choices_actions) == len(group.choices), f"a subcommand of {name} has no help"
+def rows(name, app):
+    command = management.load_command_class(app, name)
+    parser = command.create_parser("deputy", name)
+    if not hasattr(command, "verbs"):
+        return [row(name, parser)]
+    return [row(f"{name} {verb}", inner) for verb, inner in command.verbs.choices.items()]
 
 
 def page():
-    lines = [row for name, parser in parsers().items() for row in rows(name, parser, parser.description)]
+    ours = sorted((name, app) for name, app in management.get_commands().items() if app.partition(".")[0] in OURS)
+    lines = [line for name, app in ours for line in rows(name, app)]
     return "\n".join([HEAD, "| Command | Does |", "| --- | --- |", *lines, ""])
 
 

@@ -80,7 +80,7 @@ def test_a_write_that_may_have_happened_is_never_sent_again(practice, github, fa
 
 
 def test_a_write_that_timed_out_is_unknown(practice, github, monkeypatch):
-    monkeypatch.setattr(github._http, "timeout", 0.2)
+    monkeypatch.setattr(github._http, "timeout", 0.2)  # noqa: SLF001
     practice.github.fail("PUT", "*", hold=threading.Event())
     with pytest.raises(OutcomeUnknown):
         github.put(*STAR)

@@ -95,7 +95,8 @@ def test_a_write_without_a_clear_answer_is_unknown_and_never_repeated(session, w
 
 
 def test_a_write_that_times_out_is_unknown(session, wiki, monkeypatch):
-    monkeypatch.setattr(session._wire, "_seconds", 1)  # Not through the setting, which would also hurry the handshake.
+    # Not through the setting, which would also hurry the handshake.
+    monkeypatch.setattr(session._wire, "_seconds", 1)  # noqa: SLF001
     wiki.fail_call("write_page", drop="after", hold=threading.Event())
     with pytest.raises(OutcomeUnknown, match="did not answer within"):
         session.call("write_page", PAGE, write=True)

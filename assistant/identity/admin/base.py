@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import allauth.account.admin
+import allauth.account.admin  # noqa: F401
 import allauth.socialaccount.admin  # noqa: F401 - these three register pages that are taken away below
 import django.contrib.auth.admin  # noqa: F401
 from allauth.account.models import EmailAddress
