@@ -86,7 +86,7 @@ def test_the_same_journey_uses_the_agents_of_oh_my_opencode(engine, install, pra
 
 
 def test_alice_gets_a_patch_from_the_chat(site, alice, browsers, leftovers, tmp_path):
-    page = browsers.open(site.url, alice, reduced_motion="reduce")  # A spinner takes the CPU from opencode.
+    page = browsers.open(site.url, alice)
     page.get_by_role("textbox").fill("write a unit test for add()")
     page.keyboard.press("Enter")
     page.locator('[data-does="approve"]').click()
