@@ -96,6 +96,8 @@ def serving():
     if url := os.environ.get("TEST_MODEL_URL"):
         yield Server(url)
         return
+    if os.environ.get("TEST_REQUIRE_SERVICES"):
+        fetch()  # Which waits for one that is under way.
     if not (READY.exists() and ollama()):
         raise Unavailable("The small model has not been fetched: run `make small-model`.")
     with _ollama_serving() as host:
