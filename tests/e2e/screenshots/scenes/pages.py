@@ -51,7 +51,14 @@ def keyboard(stage):
     root = stage.person("root").ask("Remember that I like coffee", DECIDE)
     chat, keys = root.page.url, root.page.keyboard
     own = ["/", chat, "/approvals/", "/connections/", "/account/", "/memory/", "/setup/", "/invocations/playground"]
-    for path in [*own, "/admin/", "/admin/approvals/approval/", "/admin/identity/user/", "/admin/approvals/rule/add/"]:
+    for path in [
+        *own,
+        "/outstanding/",
+        "/admin/",
+        "/admin/approvals/approval/",
+        "/admin/identity/user/",
+        "/admin/approvals/rule/add/",
+    ]:
         stage.camera.findings += [f"{path}: no visible focus on {each}" for each in unseen_focus(root.go(path).page)]
     root.go("/memory/")
     keys.press("Control+k")
