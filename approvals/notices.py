@@ -10,13 +10,13 @@ import httpx2
 import structlog
 from django.conf import settings
 from django.core.mail import EmailMessage, get_connection
-from django.db import connection
 from django.template.loader import render_to_string
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from approvals import access, quorum
 from approvals.base import outgoing
+from approvals.base.long_calls import long_call
 from approvals.base.queue import enqueue
 from approvals.models import Approval, Notice, Status
 
@@ -89,10 +89,9 @@ def _mail(notice: Notice) -> None:
     with translation.override(language), timezone.override(getattr(recipient, "zone", None)):
         body = render_to_string("approvals/notice.txt", {"approval": approval})
         subject = _("%(name)s asks for your approval") % {"name": " ".join(str(approval.requester).split())}
-    connection.close()
-    EmailMessage(
-        subject, body, to=[recipient.email], headers={"Auto-Submitted": "auto-generated"}, connection=mail_server()
-    ).send()
+    headers = {"Auto-Submitted": "auto-generated"}
+    with long_call():
+        EmailMessage(subject, body, to=[recipient.email], headers=headers, connection=mail_server()).send()
 
 
 def _call_webhook(approval: Approval) -> None:
@@ -114,7 +113,9 @@ def _call_webhook(approval: Approval) -> None:
         "webhook-timestamp": timestamp,
         "webhook-signature": signature(id_, timestamp, body),
     }
-    connection.close()
-    with httpx2.stream("POST", url, content=body, headers=headers, timeout=15, **outgoing.for_httpx(url)) as response:
+    with (
+        long_call(),
+        httpx2.stream("POST", url, content=body, headers=headers, timeout=15, **outgoing.for_httpx(url)) as response,
+    ):
         if not response.is_success:
             raise Undelivered(f"HTTP {response.status_code}")

@@ -4,13 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from difflib import get_close_matches
+from typing import Any
 
 from django.contrib.auth.models import Group
+from django.db.models import QuerySet
 from django.utils.translation import gettext
 
 from approvals import owners, quorum
 from approvals.base.errors import Forbidden, Invalid
 from approvals.base.phrases import phrase
+from approvals.base.small_reads import small_read
 from approvals.models import DEFAULT_EXPIRY, KIND, Approval, Decider, Requirement, Rule, Switches
 from approvals.owners import Action
 from approvals.preview import Mark
@@ -43,9 +46,14 @@ def refusal(action: str, marks: Iterable[str] = (), kind: str = "") -> str:
     return _denial(action, matching(action, marks, kind))
 
 
-def denied(actions: Iterable[Action]) -> set[str]:
+@small_read("pattern")
+def _forbidding(user: Any) -> QuerySet[Rule]:
+    return Rule.objects.filter(mark="", decider=Decider.DENY)
+
+
+def denied(actions: Iterable[Action], user: Any = None) -> set[str]:
     """The names of those that a rule forbids whatever their marks."""
-    forbidding = list(Rule.objects.filter(mark="", decider=Decider.DENY))
+    forbidding = [Rule(**row) for row in _forbidding(user)]
     return {action.name for action in actions if any(rule.covers(action.name, action.kind) for rule in forbidding)}
 
 

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from celery import signature
 from django.db import models
@@ -22,8 +22,6 @@ from django.utils import timezone
 from approvals.base import leases, queue
 from approvals.base.leases import Lease
 
-Row = TypeVar("Row", bound=models.Model)
-
 # A message that no worker has taken by then is lost, if its queue is empty. In a queue that is not, it may only be
 # behind others, and is given much longer.
 PATIENCE = timedelta(seconds=3)
@@ -31,8 +29,8 @@ PATIENCE_BEHIND_OTHERS = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
-class Backlog(Generic[Row]):
-    model: type[Row]
+class Backlog:
+    model: type[models.Model]
     wanted: Callable[[], Q]  # The rows that a worker could start on now.
     until: str  # The column for the end of a lease, or of the patience with the queue.
     person: str  # The column for whose work it is.
@@ -47,15 +45,14 @@ class Backlog(Generic[Row]):
     def send(self, pk: object) -> None:
         queue.enqueue(signature(self.task), pk, queue=self.queue)
 
-    def take(self, lease: Lease, related: list[str], taken: dict[str, Any], put_back: dict[str, Any]) -> Row | None:
-        """The row, now held; or None if there is nothing to do, or if it must wait for its turn."""
+    def take(self, lease: Lease, rows: models.QuerySet[Any], taken: dict[str, Any], put_back: dict[str, Any]) -> Any:
+        """The row, read through `rows` and now held; or None if it needs no worker, or must wait for its turn."""
         if not lease.take(self.wanted(), **taken):
             return None
         # Counted after the taking: of workers that take at once, the last sees all, so the limit needs no lock.
         theirs = self._rows(leases.held(self.until), **{self.person: OuterRef(self.person)})
         at_work = Subquery(theirs.values(self.person).annotate(count=Count("pk")).values("count"))
-        mine = self._rows(pk=lease.pk, lease=lease.token).select_related(*related)
-        row = mine.annotate(at_work=at_work).first()
+        row = rows.filter(pk=lease.pk, lease=lease.token).annotate(at_work=at_work).first()
         if row and (row.at_work or 0) > self.per_person():
             lease.release(**put_back)
             self.dispatch(getattr(row, self.person))

@@ -1,16 +1,17 @@
-"""A run's lease, which also counts its steps, seconds and tokens. Without it, a worker cannot write."""
+"""A run's lease, which also counts its steps and seconds. Without it, a worker cannot write."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import Exists, F, OuterRef
 
 from approvals.base import leases
 from approvals.base.leases import LeaseLost, Stopping
 from assistant.chat import runs
-from assistant.chat.models import Conversation, Run, RunStatus
+from assistant.chat.models import Conversation, Item, Run, RunStatus
 from assistant.chat.transcript import Transcript, changing
 
 __all__ = ["Lease", "LeaseLost", "Stopping", "take"]
@@ -18,6 +19,7 @@ __all__ = ["Lease", "LeaseLost", "Stopping", "take"]
 
 class Lease(leases.Lease):
     run: Run
+    found_notices: bool  # Whether any waited for a run when this one was taken.
 
     def __init__(self, run_id: str) -> None:
         super().__init__(Run, run_id, until=runs.BACKLOG.until)
@@ -32,24 +34,20 @@ class Lease(leases.Lease):
         return float(settings.DEPUTY_RUN_SECONDS - self.root.work_seconds - (time.monotonic() - self._counted))
 
     @contextmanager
-    def writing(self, steps: int = 0, prompt_tokens: int = 0, completion_tokens: int = 0) -> Iterator[Transcript]:
-        """Lock the conversation, provided that the lease still holds. The numbers are added to the run's counters."""
+    def writing(self, steps: int = 0, **columns: Any) -> Iterator[Transcript]:
+        """Lock the conversation, provided that the lease still holds. `columns` are stored in the run."""
         try:
             with changing(self.run.conversation_id) as transcript:
-                self._count(steps, prompt_tokens, completion_tokens)
+                self._count(steps, columns)
                 yield transcript
         except Conversation.DoesNotExist:
             raise LeaseLost from None
 
-    def _count(self, steps: int, prompt_tokens: int, completion_tokens: int) -> None:
+    def _count(self, steps: int, columns: dict[str, Any]) -> None:
         now, is_root = time.monotonic(), self.root is self.run
         seconds = now - self._counted
         work = {"work_seconds": F("work_seconds") + seconds, "steps": F("steps") + steps}
-        self.renew(
-            prompt_tokens=F("prompt_tokens") + prompt_tokens,
-            completion_tokens=F("completion_tokens") + completion_tokens,
-            **(work if is_root else {}),
-        )
+        self.renew(**columns, **(work if is_root else {}))
         self._counted = now
         if is_root:
             self.root.work_seconds += seconds
@@ -63,12 +61,13 @@ class Lease(leases.Lease):
 def take(run_id: str) -> Iterator[Lease | None]:
     """The lease on a queued or abandoned run; or None if there is none to take, or the run must wait for its turn."""
     lease = Lease(run_id)
-    related = ["user", "root", "conversation"]
-    run = runs.BACKLOG.take(lease, related, taken={"status": RunStatus.RUNNING}, put_back={"status": RunStatus.QUEUED})
+    notices = Exists(Item.objects.filter(conversation=OuterRef("conversation"), run=None))
+    rows = Run.objects.select_related("user", "root", "conversation").annotate(found_notices=notices)
+    run = runs.BACKLOG.take(lease, rows, taken={"status": RunStatus.RUNNING}, put_back={"status": RunStatus.QUEUED})
     if run is None:
         yield None
         return
-    lease.run = run
+    lease.run, lease.found_notices = run, run.found_notices
     with lease:
         yield lease
     runs.BACKLOG.dispatch(run.user_id)

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.conf import settings
 
+from approvals.base import small_reads
 from approvals.base.errors import Problem
 from approvals.base.phrases import phrase as _
 from approvals.base.text import storable, storable_json
@@ -61,8 +62,9 @@ class Step:
         self.lease, self.run, self.endpoint = lease, lease.run, endpoint
         self.item = self._begin()
         self.compaction: Item | None = None  # It counts only once the server has taken the shorter request.
-        self.offer = offer.to(self.run.user, self.run.agent)
-        self.system = {"role": "system", "content": system.prompt(self.run.user, self.run.agent, self.offer)}
+        with small_reads.together(self.run.user):
+            self.offer = offer.to(self.run.user, self.run.agent)
+            self.system = {"role": "system", "content": system.prompt(self.run.user, self.run.agent, self.offer)}
         self.history = history.of(self.run)
         self.context = context.size_of(endpoint)
 
@@ -136,7 +138,7 @@ class Step:
         with self.lease.writing(steps=1) as transcript:
             if not first:  # A worker may have been writing when it died.
                 runs.mark_unfinished_answers(transcript, self.run, State.DISCARDED)
-            if self.run.root_id is None:
+            if self.run.root_id is None and (self.lease.found_notices or not first):
                 runs.adopt_notices(self.run)
             if self.run.note:
                 runs.update(self.run, note="")
@@ -168,7 +170,8 @@ class Step:
             "calls": bool(reply.calls),
             "sources": handles.cited(run.conversation_id, reply.text.value),
         }
-        with self.lease.writing() as transcript:
+        tokens = reply.tokens(request)
+        with self.lease.writing(**usage.columns(self.endpoint, tokens)) as transcript:
             if not reply.calls and run.root_id is None:
                 details["notes"] = self._notes()
             if self.compaction:
@@ -179,7 +182,7 @@ class Step:
             transcript.change(
                 self.item.pk, state=State.DONE, native=native, details=details, **model_request.said(reply)
             )
-            usage.count(run, self.endpoint, reply.tokens(request))
+            usage.spend(run.user_id, tokens.total, self.endpoint.prices.of(tokens))
             calls = [
                 ToolCall.objects.create(
                     run=run,

@@ -62,7 +62,7 @@ BACKLOG = Backlog(
 def perform_approved(approval_id: str) -> None:
     """Do whatever the approval's state calls for. Safe to run twice, and at the same time."""
     lease = Lease(Approval, approval_id, BACKLOG.until)
-    approval = BACKLOG.take(lease, ["requester", "call__run"], taken={}, put_back={})
+    approval = BACKLOG.take(lease, Approval.objects.select_related("requester", "call__run"), taken={}, put_back={})
     if approval is None:
         return report_decision(approval_id)
     with lease, suppress(LeaseLost, *GONE):

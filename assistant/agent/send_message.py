@@ -1,6 +1,7 @@
 """Taking a message: whether it is allowed, and storing it with the run that answers it."""
 
 import re
+from contextlib import suppress
 from functools import cache
 
 import limits
@@ -13,7 +14,7 @@ from django.utils.translation import gettext as _
 from redis import RedisError
 
 from approvals.audit import actions as audit
-from approvals.base.errors import Conflict, Forbidden, Invalid, TooLarge, TooMany
+from approvals.base.errors import Conflict, Forbidden, Invalid, Problem, TooLarge, TooMany
 from approvals.base.text import storable
 from assistant.agent.cancel_run import supersede_run
 from assistant.chat import actions as conversations
@@ -57,31 +58,36 @@ def send_message(
     """
     text, client_message_id = storable(text), storable(client_message_id or "")
     check_message(text, client_message_id)
-    if earlier := _earlier(user, client_message_id):
-        return earlier
-    check_sender(user)
-    if model and not (conversation and conversation.model == model):
-        model = endpoints.choose(endpoints.listed(user), model).name
+    # Nothing is looked up first: constraints refuse the rare repeated id, and a second active run.
     try:
+        check_sender(user)
+        if model and not (conversation and conversation.model == model):
+            model = endpoints.choose(endpoints.listed(user), model).name
         if conversation:
-            return _start(conversation, text, client_message_id, model)
+            return _add_to(conversation, text, client_message_id, model)
         with audit.atomic():
             conversation = conversations.create_conversation(user, conversations.title_from(text), channel)
-            return _start(conversation, text, client_message_id, model)
-    except (IntegrityError, Conflict):
-        if earlier := _earlier(user, client_message_id):  # The same message, sent twice at once.
+            return _store(Transcript(conversation.pk), conversation, text, client_message_id, model)
+    except (IntegrityError, Problem):
+        if earlier := _earlier(user, client_message_id):
             return earlier
         raise
     except Conversation.DoesNotExist:
         raise Http404("There is no such conversation.") from None
 
 
-def _start(conversation: Conversation, text: str, client_message_id: str, model: str) -> Run:
+def _add_to(conversation: Conversation, text: str, client_message_id: str, model: str) -> Run:
+    with suppress(IntegrityError), changing(conversation.pk, more=True) as transcript:
+        return _store(transcript, conversation, text, client_message_id, model)
     with changing(conversation.pk, more=True) as transcript:
-        _make_way(transcript, text)
-        run = runs.start(transcript, conversation.user_id, client_message_id=client_message_id)
-        transcript.add(Kind.USER, run, text=text)
-        conversations.take_up(conversation, text, model)
+        _make_way(transcript, text)  # Undone again if the id turns out to be a repeated one.
+        return _store(transcript, conversation, text, client_message_id, model)
+
+
+def _store(transcript: Transcript, conversation: Conversation, text: str, client_message_id: str, model: str) -> Run:
+    run = runs.start(transcript, conversation.user_id, client_message_id=client_message_id)
+    transcript.add(Kind.USER, run, text=text)
+    conversations.take_up(conversation, text, model)
     return run
 
 

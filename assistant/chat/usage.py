@@ -2,6 +2,7 @@
 
 from datetime import date
 from decimal import Decimal
+from typing import Any
 
 from django.conf import settings
 from django.db.models import F
@@ -15,12 +16,15 @@ from assistant.llm.prices import Tokens
 
 def count(run: Run, endpoint: Endpoint, tokens: Tokens) -> None:
     """Add one model request to its run, and to its person's day."""
-    cost = endpoint.prices.of(tokens)
-    amounts = {f"{name}_tokens": amount for name, amount in tokens._asdict().items()} | {"cost": cost}
-    Run.objects.filter(pk=run.pk).update(
-        model=endpoint.name, **{name: F(name) + more for name, more in amounts.items()}
-    )
-    spend(run.user_id, tokens.total, cost)
+    Run.objects.filter(pk=run.pk).update(**columns(endpoint, tokens))
+    spend(run.user_id, tokens.total, endpoint.prices.of(tokens))
+
+
+def columns(endpoint: Endpoint, tokens: Tokens) -> dict[str, Any]:
+    """What one model request changes in its run."""
+    amounts = {f"{name}_tokens": amount for name, amount in tokens._asdict().items()}
+    sums = {name: F(name) + more for name, more in (amounts | {"cost": endpoint.prices.of(tokens)}).items()}
+    return {"model": endpoint.name, **sums}
 
 
 def spend(user_id: int, tokens: int, cost: Decimal = Decimal(0)) -> None:

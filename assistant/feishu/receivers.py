@@ -11,12 +11,13 @@ from approvals.models import Approval
 from assistant.chat import signals as chat_signals
 from assistant.chat.models import Run
 from assistant.feishu import tasks
-from assistant.feishu.models import Thread
+from assistant.feishu.models import CHANNEL, Thread
 
 
 @receiver(chat_signals.rested)
 def run_rested(run: Run, **kwargs: Any) -> None:
-    _nudge(pk=run.conversation_id)
+    if run.conversation.channel == CHANNEL:
+        _nudge(pk=run.conversation_id)
 
 
 @receiver(approval_signals.changed)

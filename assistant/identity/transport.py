@@ -10,9 +10,9 @@ from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
 import httpx2
-from django.db import connection as database
 
 from approvals.base import outgoing
+from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from assistant.identity import retries
 from assistant.identity.errors import OutcomeUnknown, ServiceError
@@ -165,14 +165,13 @@ class Api:
         return request
 
     def _send(self, request: httpx2.Request, max_bytes: int) -> Reply:
-        release_database()
         # The library's own messages can quote a header, so only the name of its exception is passed on.
         try:
-            with self._slots:
+            with long_call(), self._slots:
                 if request.method not in READS:
                     retries.about_to_write()  # Here, as the wait for a slot can be long.
-                    release_database()
-                response = self._http.send(request, stream=True)
+                with long_call():  # Again, as that check takes a connection.
+                    response = self._http.send(request, stream=True)
                 try:
                     content = _read(response, max_bytes)
                 finally:
@@ -190,12 +189,6 @@ class Api:
             message = phrase(f"{self.label} sent more than the {max_bytes:,} bytes that Deputy reads.")
             raise ServiceError(message, status=response.status_code, code="too_large")
         return Reply(self.label, response.status_code, response.headers, content or b"")
-
-
-def release_database() -> None:
-    """Give a pooled connection back before waiting on the network: there are far more threads than connections."""
-    if database.vendor == "postgresql" and not database.in_atomic_block:
-        database.close()
 
 
 def unreachable(label: str, error: BaseException, url: str) -> ServiceError:

@@ -3,10 +3,12 @@
 import uuid
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from approvals.audit import actions as audit
 from approvals.base.errors import Invalid
+from approvals.base.small_reads import small_read
 from assistant.identity import secrets
 from assistant.identity.models import User
 from assistant.llm.models import DEFAULT, Instructions, LanguageModel
@@ -50,8 +52,13 @@ def remove_model(row: LanguageModel, by: User | None) -> None:
     audit.record("model.removed", actor=by, name=row.name, url=row.url, model=row.model)
 
 
-def instructions() -> str:
-    return Instructions.objects.values_list("text", flat=True).first() or ""
+@small_read("text")
+def _instructions(user: User | None) -> QuerySet[Instructions]:
+    return Instructions.objects.all()
+
+
+def instructions(user: User | None = None) -> str:
+    return "".join(row["text"] for row in _instructions(user))  # There is one row at most.
 
 
 @audit.atomic()

@@ -1,8 +1,8 @@
 """What a process does for monitoring when it starts to serve."""
 
-import threading
 from functools import cache
 
+from approvals.base import threads
 from assistant.monitoring import lines, readiness, totals
 
 
@@ -10,4 +10,4 @@ from assistant.monitoring import lines, readiness, totals
 def start() -> None:
     lines.connect()
     readiness.expect_workers()
-    threading.Thread(target=totals.keep_storing, name="metrics", daemon=True).start()
+    threads.repeat("metrics", totals.store, lambda: totals.SECONDS)

@@ -6,7 +6,6 @@ nothing. A killed process loses its last few seconds.
 
 import json
 import threading
-import time
 from collections.abc import Iterator
 
 import structlog
@@ -51,13 +50,6 @@ def store() -> None:
             log.warning("metrics not stored yet", error=type(error).__name__)
         else:
             _stored.update(counted)
-
-
-def keep_storing() -> None:
-    while True:
-        time.sleep(SECONDS)
-        store()
-        connection.close()
 
 
 def collect() -> Iterator[Metric]:

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 from django.conf import settings
 
+from approvals.base.long_calls import long_call
 from approvals.base.text import storable_json
 from assistant.identity import retries
 from assistant.identity.client import Api
 from assistant.identity.errors import ServiceError
-from assistant.identity.transport import release_database
 
 T = TypeVar("T")
 
@@ -87,8 +87,8 @@ class Session:
         def once() -> T:
             if write:
                 retries.about_to_write()
-            release_database()
-            return send()
+            with long_call():
+                return send()
 
         def signed_in() -> T:
             sent = self.credential

@@ -64,6 +64,13 @@ def test_a_bare_yes_under_a_tasks_plan_points_to_its_card(alice, from_chat):
         agent.send_message(alice, "yes", run.conversation)
 
 
+@pytest.mark.parametrize("where", ["chat", "task"])
+def test_the_chats_row_says_that_a_task_was_stopped(alice, from_chat, where):
+    run, task = from_chat
+    agent.stop(run) if where == "chat" else actions.abort(task, alice)
+    assert (Task.objects.get().status, ToolCall.objects.get().get_status_display()) == ("aborted", "Stopped")
+
+
 @pytest.mark.scaled
 def test_workers_that_race_keep_to_the_limits(engine, alice, bob, submit, race, settings):
     settings.DEPUTY_SANDBOX_RUNNING, settings.DEPUTY_SANDBOX_RUNNING_PER_USER = 3, 2

@@ -49,7 +49,9 @@ class AssistantProvider:
         return serving.answer(task.user, server, message, task)
 
     def task_ended(self, task: Task) -> None:
-        calls.finish(task.origin, _result(task), succeeded=task.status == Status.COMPLETED)
+        calls.deliver_task_result(
+            task.origin, _result(task), succeeded=task.status == Status.COMPLETED, stopped=task.status == Status.ABORTED
+        )
 
 
 def _result(task: Task) -> str:

@@ -33,7 +33,7 @@ class Offer:
 def to(user: User, agent: str = catalog.MAIN) -> Offer:
     tools = catalog.tools_of(agent, user)
     helpers = {tool.name: tool for tool in catalog.shared_tools()}
-    providers, denied = {"", *connections.available(user)}, rules.denied(map(catalog.as_action, tools))
+    providers, denied = {"", *connections.available(user)}, rules.denied(map(catalog.as_action, tools), user)
     sorted_: dict[str, list[Tool[Any]]] = {}
     for tool in tools:
         if tool.name in denied:

@@ -27,7 +27,7 @@ MOST_NAMED = 30
 def prompt(user: User, agent: str, offer: Offer) -> str:
     agents = catalog.agents()
     role = MAIN if agent == catalog.MAIN else agents[agent].prompt if agent in agents else ""
-    company = llm.instructions()
+    company = llm.instructions(user)
     address = f" <{user.email}>" if user.email else ""
     parts = [
         f"{role}\n{RULES}",

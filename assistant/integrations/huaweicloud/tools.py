@@ -84,7 +84,7 @@ TOOLS = [
         label=_("List Huawei Cloud IAM users"),
         args=ListUsers,
         run=list_users,
-        offered=lambda user: access.agency_for(user) is not None,
+        offered=access.has_agency,
         example=_("List our Huawei Cloud IAM users"),
     )
 ]

@@ -234,3 +234,27 @@ def test_no_credential_shows_anywhere(wiki, wiki_server, hub, chat, root, practi
     assert all("[redacted]" in place for place in places)
     for place in [*places, caplog.text, repr(queue.seen)]:
         assert not [each for each in (secret, *practice.github.issued) if each in place]
+
+
+@pytest.mark.parametrize("how", ["server", "group", "tool", "left the group"])
+def test_a_tool_that_is_taken_away_cancels_its_waiting_card(wiki, wiki_server, chat, how):
+    (writers := Group.objects.create(name="Writers")).user_set.add(chat.user)
+    chat.say("go", Calls(WRITE))
+    card, written = chat.card, wiki_server.tools.get(name="write_page")
+    wiki_server.group = writers
+    actions.save_server(wiki_server)
+    assert chat.card == card
+
+    if how == "tool":
+        actions.mark(written, written.digest, read_only=False, offered=False)
+    elif how == "left the group":
+        writers.user_set.clear()
+        chat.decide(card, Say("It was cancelled."))
+    else:
+        wiki_server.enabled = how != "server"
+        wiki_server.group = Group.objects.create(name="Others") if how == "group" else writers
+        actions.save_server(wiki_server)
+
+    card.refresh_from_db()
+    assert (card.status, wiki.called) == ("cancelled", [])
+    assert card.reason == "This tool has been switched off, or is no longer yours to use."
