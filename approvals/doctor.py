@@ -1,7 +1,7 @@
 import ssl
 from collections.abc import Iterator
 from datetime import timedelta
-from urllib.request import getproxies_environment
+from urllib.request import getproxies
 
 from cryptography import x509
 from django.conf import settings
@@ -62,7 +62,7 @@ def _certificates() -> Finding:
 
 
 def _proxy() -> Finding:
-    named = getproxies_environment()
+    named = getproxies()
     if not (proxy := named.get("https") or named.get("all") or named.get("http")):
         return Finding("Proxy", "off", "Services are reached directly.", "Set HTTPS_PROXY if this network needs one.")
     address = proxy.rpartition("@")[2]  # Without the password.

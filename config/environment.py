@@ -27,7 +27,7 @@ def load_dotenv(path: Path) -> None:
     content = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16"], threshold=math.inf).best()
     if content is None:
         raise ImproperlyConfigured(f"{path} is not UTF-8 text. Save it as UTF-8.")
-    found = {}
+    found: dict[str, str] = {}
     for number, line in enumerate(str(content).splitlines(), start=1):
         # A backslash in a password or a path must stay one, so it passes the parser as NUL.
         values = dotenv_values(stream=io.StringIO(line.replace("\\", "\0")), interpolate=False)

@@ -12,8 +12,8 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
-from urllib.request import getproxies_environment, proxy_bypass_environment
+from urllib.parse import SplitResult, urlsplit
+from urllib.request import getproxies
 
 import certifi
 import httpx2
@@ -63,19 +63,23 @@ def ca_bundle() -> str:
 
 def proxy_for(url: str) -> str | None:
     """The proxy that HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY name for this URL. It may hold a password."""
-    parts, named = urlsplit(url), getproxies_environment()
+    parts, named = urlsplit(url), getproxies()
     proxy, host = named.get(parts.scheme) or named.get("all"), parts.hostname or ""
     # Plain http is accepted on loopback because it stays on this machine.
     if not proxy or (parts.scheme == "http" and is_loopback(host)):
         return None
-    exempt = named.get("no", "").replace("*.", ".").replace(",", " ").split()
-    if "*" in exempt or proxy_bypass_environment(parts.netloc, {"no": ",".join(exempt)}):  # type: ignore[call-arg]
+    if any(_exempts(entry, parts) for entry in named.get("no", "").lower().replace(",", " ").split()):
         return None
-    for entry in exempt:
-        with suppress(ValueError):  # Either is a name.
-            if ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip("[]"), strict=False):
-                return None
     return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _exempts(entry: str, url: SplitResult) -> bool:
+    """Each library reads NO_PROXY in its own way, so it is read here for all of them."""
+    host = url.hostname or ""
+    with suppress(ValueError):  # Either is a name.
+        return ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip("[]"), strict=False)
+    domain = "." + entry.lstrip("*.")
+    return entry == "*" or f".{host}".endswith(domain) or f".{url.netloc.lower()}".endswith(domain)
 
 
 def for_httpx(url: str) -> dict[str, Any]:

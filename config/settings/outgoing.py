@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import getproxies_environment
+from urllib.request import getproxies
 
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
@@ -38,7 +38,7 @@ DEPUTY_CA_CERTIFICATES = DEPUTY_CA_FILE and read_certificates(DEPUTY_CA_FILE)
 if (_system := environment.text("SSL_CERT_FILE")) and not Path(_system).is_file():
     raise ImproperlyConfigured(f"SSL_CERT_FILE: there is no file {_system}.")
 
-_proxies = getproxies_environment()
+_proxies = getproxies()
 for _scheme in ("http", "https"):
     _name = _scheme if _scheme in _proxies else "all"
     # The value is not quoted, as it may hold a password.
