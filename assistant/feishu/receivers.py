@@ -1,5 +1,6 @@
 """Nudges. They only make cards arrive sooner than the sweep would send them."""
 
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -9,15 +10,16 @@ from approvals import signals as approval_signals
 from approvals.base.queue import enqueue
 from approvals.models import Approval
 from assistant.chat import signals as chat_signals
-from assistant.chat.models import Run
+from assistant.chat.models import Conversation, Run
 from assistant.feishu import tasks
 from assistant.feishu.models import CHANNEL, Thread
 
 
 @receiver(chat_signals.rested)
 def run_rested(run: Run, **kwargs: Any) -> None:
-    if run.conversation.channel == CHANNEL:
-        _nudge(pk=run.conversation_id)
+    with suppress(Conversation.DoesNotExist):  # The run may have ended with its conversation's deletion.
+        if run.conversation.channel == CHANNEL:
+            _nudge(pk=run.conversation_id)
 
 
 @receiver(approval_signals.changed)
