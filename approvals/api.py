@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from ninja import Query, Router, Schema
 from ninja import Status as Answer
 
-from approvals import access, actions, outstanding
+from approvals import access, actions, outstanding, quorum
 from approvals.audit import paging
 from approvals.base.scopes import Grant, require_scope
 from approvals.base.text import storable_json
@@ -94,6 +94,7 @@ def describe(approval: Approval) -> dict[str, Any]:
         for vote in approval.votes.all()
     ]
     computed = {
+        "awaiting": quorum.awaiting(approval),
         "preview": {name: value for name, value in approval.preview.items() if name != "bound"},
         "requester": approval.requester.get_username(),
         "votes": votes,

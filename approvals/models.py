@@ -129,13 +129,6 @@ class Approval(models.Model):
     def needs_checking(self) -> bool:
         return self.outcome == Outcome.UNKNOWN and self.checked_at is None
 
-    @property
-    def awaiting(self) -> str:
-        """Who decides next, in English; empty once it is settled."""
-        from approvals import quorum
-
-        return quorum.awaiting(self)
-
     def compute_digest(self) -> str:
         # Keyed, so that it cannot be made to fit a changed row, and tells nothing about a guessable text.
         content = [self.requester_id, self.owner, self.action, self.arguments, self.preview, self.marks]

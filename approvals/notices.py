@@ -6,6 +6,7 @@ import json
 from datetime import timedelta
 from typing import Any
 
+import celery
 import httpx2
 import structlog
 from django.conf import settings
@@ -31,8 +32,6 @@ class Undelivered(Exception):
 
 def post(approval: Approval) -> None:
     """Note, in the caller's transaction, who is to be told."""
-    from approvals.tasks import deliver_notice
-
     recipients: set[int | None] = {None} if settings.DEPUTY_WEBHOOK_URL else set()
     if settings.DEPUTY_SMTP_HOST:
         for need in approval.requirements.all():
@@ -40,7 +39,7 @@ def post(approval: Approval) -> None:
                 quorum.approvers(need, approval.requester_id).exclude(email="").values_list("pk", flat=True)
             )
     for notice in Notice.objects.bulk_create(Notice(approval=approval, recipient_id=id_) for id_ in recipients):
-        enqueue(deliver_notice, notice.pk)
+        enqueue(celery.signature("approvals.tasks.deliver_notice"), notice.pk)
 
 
 def deliver(notice_id: int) -> None:
@@ -101,7 +100,7 @@ def _call_webhook(approval: Approval) -> None:
         "id": str(approval.pk),
         "action": approval.action,
         "requester": approval.requester.get_username(),
-        "awaiting": approval.awaiting,
+        "awaiting": quorum.awaiting(approval),
         "expires_at": approval.expires_at.isoformat(),
         "url": approval.link,
     }

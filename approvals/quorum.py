@@ -54,6 +54,7 @@ def unmeetable(needs: Iterable[Requirement], requester_id: int) -> Requirement |
 
 
 def awaiting(approval: Approval) -> str:
+    """Who decides next, in English; empty once it is settled."""
     if approval.status != Status.PENDING:
         return ""
     if not approval.confirmed:

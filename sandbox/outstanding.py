@@ -23,8 +23,9 @@ def _wait(task: Task) -> Wait:
         return Wait("nothing", _("It is ending."))
     if not task.host:
         return Wait("turn", _("Waiting for a free sandbox."))
-    if asked := [decision.approval for decision in task.open_decisions() if decision.approval.is_open]:
-        return wording.wait_of(asked[0])
+    for decision in task.open_decisions():
+        if decision.approval and decision.approval.is_open:
+            return wording.wait_of(decision.approval)
     return Wait("nothing", _("It is running. Withdrawing stops it, and keeps what it has made so far."))
 
 

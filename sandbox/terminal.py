@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.management.base import OutputWrapper
 
-from approvals import access
+from approvals import access, quorum
 from approvals.base.errors import Conflict, Forbidden, Invalid
 from approvals.base.text import for_terminal
 from approvals.terminal import card_text
@@ -85,8 +85,8 @@ class Follower:
             except (Conflict, Forbidden) as problem:
                 return self._say(problem.detail)
             approval.refresh_from_db()
-        if approval.awaiting:
-            self._say(f"Waiting for {approval.awaiting}: {approval.link}")
+        if quorum.awaiting(approval):
+            self._say(f"Waiting for {quorum.awaiting(approval)}: {approval.link}")
 
     def _ask(self, prompt: str) -> str:
         self.output.write(prompt, ending="")

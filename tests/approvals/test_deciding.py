@@ -7,7 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.http import Http404
 from django.utils import timezone
 
-from approvals import access, actions, owners, rules, tasks
+from approvals import access, actions, owners, quorum, rules, tasks
 from approvals.audit.models import Entry
 from approvals.base.errors import Conflict, Forbidden, Invalid
 from approvals.models import Approval
@@ -20,7 +20,7 @@ def later(**delta):
 
 def test_with_no_rule_the_requester_decides_within_a_day(alice, ask, vote, settled):
     approval = ask(alice)
-    assert approval.awaiting == "the requester"
+    assert quorum.awaiting(approval) == "the requester"
     assert approval.expires_at - approval.created_at == timedelta(hours=24)
     assert vote(approval, alice).status == "approved"
     assert settled == [("approved", None)]
@@ -42,7 +42,7 @@ def test_nothing_reaches_an_admin_before_the_requester_confirms(alice, root, ask
     assert not access.waiting_for(root)
     with pytest.raises(Forbidden, match="not confirmed"):
         vote(approval, root)
-    assert vote(approval, alice).awaiting == "the admins"
+    assert quorum.awaiting(vote(approval, alice)) == "the admins"
     assert list(access.waiting_for(root)) == [approval]
     assert settled == []
     assert vote(approval, root).status == "approved"
@@ -74,7 +74,7 @@ def test_every_matching_rule_must_be_met_within_the_shortest_expiry(alice, bob, 
     add_rule("github_*", "deny")
     approval = vote(ask(alice, to=["x@elsewhere.example"]), alice)
     assert approval.expires_at - approval.created_at == timedelta(seconds=600)
-    assert vote(approval, bob).awaiting == "the admins and 1 of the group legal"
+    assert quorum.awaiting(vote(approval, bob)) == "the admins and 1 of the group legal"
     assert vote(approval, root).status == "pending"
     assert vote(approval, mallory).status == "approved"
 
@@ -107,7 +107,10 @@ def test_deny_wins_and_switches_off_a_read_tool(alice, ask, add_rule):
 def test_a_mark_never_takes_the_admins_off_an_action(alice, root, ask, vote, add_rule):
     add_rule("*", "requester", mark="external", expires_seconds=60)
     approval = vote(ask(alice, to=["x@elsewhere.example"], decider="admins"), alice)
-    assert (approval.awaiting, approval.expires_at - approval.created_at) == ("the admins", timedelta(seconds=60))
+    assert (quorum.awaiting(approval), approval.expires_at - approval.created_at) == (
+        "the admins",
+        timedelta(seconds=60),
+    )
 
 
 @pytest.mark.parametrize(
@@ -121,7 +124,7 @@ def test_a_mark_never_takes_the_admins_off_an_action(alice, root, ask, vote, add
 def test_a_mark_that_a_mail_can_raise_adds_a_group_to_the_admins(alice, bob, root, ask, vote, add_rule, mark, awaiting):
     add_rule("*", "group:helpdesk", members=[bob], mark=mark)
     approval = ask(alice, action="run_operation", decider="admins", preview=Preview(title="Run", marks={mark}))
-    assert vote(approval, alice).awaiting == awaiting
+    assert quorum.awaiting(vote(approval, alice)) == awaiting
 
 
 def test_an_admin_is_warned_of_a_wide_rule_that_takes_them_off_operations(add_rule):
@@ -148,7 +151,7 @@ def test_an_escalation_goes_straight_to_the_admins_and_never_approves_itself(ali
     with pytest.raises(Forbidden):
         vote(approval, alice)
     assert actions.claim(vote(approval, root))
-    assert ask(alice, confirmed=True).awaiting == "the requester"
+    assert quorum.awaiting(ask(alice, confirmed=True)) == "the requester"
 
 
 def test_a_late_approval_is_refused_even_before_the_sweep(alice, ask, vote, settled):
@@ -201,7 +204,7 @@ def test_an_edit_is_judged_again_and_voids_earlier_votes(alice, bob, mallory, ro
         vote(old, mallory)
     with pytest.raises(Conflict, match="digest"):
         actions.decide(new, alice, approve=True, digest=old.digest, via="page")
-    assert vote(new, alice).awaiting == "the admins and 2 of the group legal"
+    assert quorum.awaiting(vote(new, alice)) == "the admins and 2 of the group legal"
 
 
 @pytest.mark.parametrize(("to", "error"), [("nobody", Invalid), ("x@elsewhere.example", rules.Refused)])

@@ -12,6 +12,8 @@ from approvals.base.errors import Conflict
 from approvals.card import drawing
 from approvals.models import Approval
 from assistant.demo.model import Calls, Say
+from sandbox import decisions, journal
+from sandbox.decisions.questions import Question
 from tests.support.calls import LIST_MAIL, mail
 
 
@@ -79,6 +81,15 @@ def test_the_page_the_api_and_the_command_show_the_same(client, deputy, api_key,
         assert item["explanation"] in deputy("outstanding", "list", "--as", "alice")
     assert "&lt;b&gt;Lunch" in page
     assert 'href="/outstanding/"' in client.get("/").text
+
+
+def test_a_coding_task_waits_for_whatever_its_question_waits_for(started, vote, add_rule, alice, root):
+    add_rule("sandbox.plan", "admins")
+    with journal.locked(started(alice)) as task:
+        decisions.ask(task, Question.for_plan(task))
+    assert listed(alice) == [("task", "you"), ("approval", "you")]
+    vote(Approval.objects.get(), alice)
+    assert listed(alice) == [("task", "others"), ("approval", "others")]
 
 
 def test_a_key_sees_and_withdraws_only_the_kinds_of_its_scopes(client, api_key, ask, submit, alice):

@@ -6,7 +6,7 @@ from django.db import DatabaseError, connection
 from django.db.models import Q
 from django.utils import timezone
 
-from approvals import actions, tasks
+from approvals import actions, quorum, tasks
 from approvals.base.errors import Conflict
 from approvals.base.leases import Lease
 from approvals.models import Approval
@@ -79,7 +79,7 @@ def test_a_stricter_rule_asks_again(alice, root, approved, vote, add_rule, settl
     add_rule("*", "admins")
     assert not actions.claim(approved)
     again = approved.replaced_by
-    assert (again.awaiting, again.arguments, settled) == ("the requester", approved.arguments, [])
+    assert (quorum.awaiting(again), again.arguments, settled) == ("the requester", approved.arguments, [])
     assert actions.claim(vote(vote(again, alice), root))
 
 

@@ -5,6 +5,7 @@ from django.http import Http404
 from django.utils import translation
 
 from approvals import actions as approvals
+from approvals import quorum
 from approvals.base.errors import Conflict, Invalid
 from approvals.models import Approval
 from sandbox import actions, card, decisions, journal, tasks
@@ -117,7 +118,7 @@ def test_a_time_out_goes_to_the_admins_once(alice, root, started, vote):
     approved, ignored = (started(alice, hitl_policy={"on_timeout": "escalate"}) for _ in range(2))
     for task in (approved, ignored):
         run_out(ask_tool(task))
-        assert (fresh(task).status, task.decisions.last().approval.awaiting) == ("awaiting_human", "the admins")
+        assert (fresh(task).status, quorum.awaiting(task.decisions.last().approval)) == ("awaiting_human", "the admins")
 
     vote(approved.decisions.last().approval, root)
     run_out(ignored.decisions.last())

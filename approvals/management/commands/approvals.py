@@ -1,6 +1,6 @@
 from typing import Any
 
-from approvals import access, actions
+from approvals import access, actions, quorum
 from approvals.base.commands import Subcommands
 from approvals.base.errors import Invalid
 from approvals.base.text import for_terminal
@@ -40,7 +40,7 @@ class Command(Subcommands):
     def approve(self, id: str, name: str, comment: str, **options: Any) -> None:
         """Approve, as this person."""
         approval = self.decide(id, name, comment, approve=True)
-        waiting = f"Recorded. It now waits for {approval.awaiting}."
+        waiting = f"Recorded. It now waits for {quorum.awaiting(approval)}."
         self.stdout.write(for_terminal(waiting) if approval.status == Status.PENDING else "Approved.")
 
     def reject(self, id: str, name: str, comment: str, **options: Any) -> None:
@@ -61,7 +61,7 @@ def _row(approval: Approval) -> dict[str, Any]:
         "requester": approval.requester.get_username(),
         "marks": approval.marks,
         "status": approval.status,
-        "awaiting": approval.awaiting,
+        "awaiting": quorum.awaiting(approval),
         "outcome": approval.outcome,
         "expires_at": approval.expires_at,
     }

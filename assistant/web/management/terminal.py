@@ -9,6 +9,7 @@ from functools import partial
 from django.core.management.base import OutputWrapper
 
 from approvals import actions as approvals
+from approvals import quorum
 from approvals.base import backlog, threads
 from approvals.base.errors import Problem
 from approvals.base.text import for_terminal
@@ -110,7 +111,7 @@ class Terminal:
             if call.wait == Wait.CONNECTION:
                 self.say(f"Connect your account to go on: {status.connect_url(call.need)}", once=call.pk)
             elif call.approval and call.approval.status == Status.PENDING:
-                self.say(f"Waiting for {call.approval.awaiting}: {call.approval.link}", once=call.approval_id)
+                self.say(f"Waiting for {quorum.awaiting(call.approval)}: {call.approval.link}", once=call.approval_id)
             elif call.wait == Wait.TASK:
                 self.say(f"Coding task {call.reference} has started; follow it on the Coding tasks page.", once=call.pk)
             elif call.wait != Wait.AGENT:
