@@ -17,9 +17,9 @@ demo: $(VENV)/runtime
 run: $(VENV)/runtime
 	@exec $(BIN)/deputy serve --port $(PORT)
 
-# The tests that need no server, browser or Docker. tests/fixtures/ordering.py says how they are chosen.
+# The tests that need no server, browser, Docker or queue. tests/fixtures/ordering.py says how they are chosen.
 quick: $(VENV)/development
-	$(PYTEST) $(IN_TWO) -m "not slow"
+	$(PYTEST) $(IN_TWO) -m "not slow and not queued"
 
 # Everything on SQLite and, meanwhile, the races and the socket tests on PostgreSQL and Redis. While one process waits
 # for a lease or a container, the others have the cores. ONLY="not docker" chooses tests by their marks.
