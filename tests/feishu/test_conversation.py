@@ -171,3 +171,11 @@ def test_the_bot_says_that_a_message_has_cancelled_the_waiting_card(bot, alice, 
     told, answer = bot.say("ok thanks", Say("You are welcome."))
     assert ("this is cancelled" in told, "Send a mail" in told, answer) == (True, True, "You are welcome.")
     assert bot.say("Bye", Say("Bye.")) == ["Bye."]
+
+
+def test_an_answer_that_rests_on_no_action_says_so(bot, alice):
+    assert bot.say("Archive the newsletter", Say("It is archived.")) == ["It is archived."]
+    assert bot.notes == ["Nothing was read. Nothing was changed."]
+    bot.say("Remember that I like tea")
+    approve(alice)
+    assert (bot.work(Say("Remembered.")), bot.notes) == (["Remembered."], [])
