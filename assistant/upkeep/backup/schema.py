@@ -27,6 +27,13 @@ def as_of(migrations: Collection[str]) -> Iterator[Apps]:
     everything = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
     later = [(migration, True) for migration, _ in reversed(everything) if str(migration) not in migrations]
     yield executor.migrate([], later).apps
-    connection.check_constraints()  # PostgreSQL alters no table whose rows still wait to be checked.
     ContentType.objects.clear_cache()
-    call_command("migrate", verbosity=0, interactive=False)
+    if later:
+        MigrationExecutor(connection, _check_first).migrate(executor.loader.graph.leaf_nodes())
+    call_command("migrate", verbosity=0, interactive=False)  # For what follows a migration, such as new permissions.
+
+
+def _check_first(step: str, *details: object) -> None:
+    """PostgreSQL alters no table whose rows still wait to be checked, and here no commit comes between migrations."""
+    if step == "apply_start":
+        connection.check_constraints()
