@@ -49,8 +49,9 @@ def together(user: Any) -> Iterator[None]:
 def _read(reads: list[tuple[Query, tuple[str, ...]]], user: Any) -> list[Rows]:
     width, parts = max(len(columns) for _, columns in reads), []
     for number, (query, columns) in enumerate(reads):
-        texts = [Cast(name, TextField()) for name in (*columns, *[Value("")] * (width - len(columns)))]
-        parts.append(query(user).order_by().values_list(Value(number), *texts))
+        texts = [Cast(name, TextField()) for name in columns]
+        padding = [Value("", TextField())] * (width - len(columns))
+        parts.append(query(user).order_by().values_list(Value(number), *texts, *padding))
     results: list[Rows] = [[] for _ in reads]
     for number, *values in parts[0].union(*parts[1:], all=True) if parts[1:] else parts[0]:
         results[number].append(dict(zip(reads[number][1], values, strict=False)))

@@ -79,7 +79,7 @@ def perform_approved(approval_id: str) -> None:
 
 def report_decision(approval_id: UUID | str) -> None:
     """Give the call its result, if its approval is over."""
-    for call_id in ToolCall.objects.filter(approval=approval_id, ended_at=None).values_list("pk", flat=True):
+    for call_id in ToolCall.objects.filter(approval__pk=approval_id, ended_at=None).values_list("pk", flat=True):
         with suppress(*GONE), calls.changing_call(call_id) as (transcript, call):
             if call.is_open and call.wait != Wait.TASK and (result := outcomes.of_approval(call)):
                 calls.deliver_result(transcript, call, *result)
