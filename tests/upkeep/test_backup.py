@@ -8,6 +8,7 @@ from cryptography.fernet import Fernet
 from django.core.files.base import ContentFile
 from django.core.management import CommandError, call_command
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 
 from approvals import actions as approvals
 from approvals.audit import verification
@@ -93,24 +94,25 @@ def test_a_backup_from_before_columns_and_tables_were_added_is_migrated(deputy, 
     chat.say("Mail Ann", Calls(mail()))
     deputy("backup", "create", file)
     lose()
-    added = {"identity_user": "chosen_language", "approvals_approval": "checked_at"}
+    first = tables.everything(MigrationLoader(None).project_state(("approvals", "0001_initial")).apps)
     with zipfile.ZipFile(file) as today, zipfile.ZipFile(older := tmp_path / "older.zip", "w") as archive:
         for name in today.namelist():
             content, table = today.read(name), Path(name).stem
-            if table in added:
+            if table.startswith("approvals_") and table in first:
                 lines = [json.loads(line) for line in content.splitlines()]
-                place = lines[0].index(added[table])
-                content = "".join(json.dumps(line[:place] + line[place + 1 :]) + "\n" for line in lines)
+                places = [lines[0].index(field.attname) for field in first[table]._meta.concrete_fields]
+                content = "".join(json.dumps([line[place] for place in places]) + "\n" for line in lines)
             elif table == "manifest":
                 made = json.loads(content)
-                since = ("identity.0002", "approvals.0002", "playground.")
-                made["migrations"] = [each for each in made["migrations"] if not each.startswith(since)]
+                since = ("approvals.", "playground.")
+                others = [each for each in made["migrations"] if not each.startswith(since)]
+                made["migrations"] = [*others, "approvals.0001_initial"]
                 content = json.dumps(made)
             if not table.startswith("playground_"):
                 archive.writestr(name, content)
 
     assert "The audit log is intact" in deputy("backup", "restore", older, "--move")
-    assert (User.objects.get().chosen_language, chat.card.checked_at) == ("", None)
+    assert (chat.card.checked_at, chat.card.lease) == (None, None)
     assert chat.decide(chat.card, Say("Sent.")).status == "completed"
     deputy("backup", "create", tmp_path / "next.zip")  # It reads every table, and refuses an outdated database.
 
