@@ -22,6 +22,7 @@ from assistant.agent import catalog
 from assistant.chat import live
 from assistant.monitoring import process as monitoring
 from config import environment, scheduler
+from config.postgresql import stalls
 from config.worker import Room
 from sandbox import journal
 
@@ -77,6 +78,7 @@ def run_web(listener: socket.socket, ready: Callable[[], None]) -> None:
 
     catalog.modules()
     monitoring.start()
+    stalls.limit()
     import_module(settings.ROOT_URLCONF)  # Now, and not while the first request waits.
     if settings.REDIS_URL:
         _essential(live.relay, "relay")
@@ -97,6 +99,7 @@ def worker(queues: Sequence[str]) -> Iterator[None]:
     """Work on `queues` in threads of this process. On leaving, runs are handed back and actions may finish."""
     catalog.modules()  # A broken extension is reported now, and not by every run.
     monitoring.start()
+    stalls.limit()
     autodiscover_modules("tasks")  # Celery's own search runs Django's checks, which load every view.
     names = set(queues)
     if "celery" in names:

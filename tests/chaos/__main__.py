@@ -1,4 +1,4 @@
-"""`make chaos`: the full fault run in both modes. It prints the table in docs/faults.md, and fails on any fault."""
+"""`make chaos`: the full fault run in both modes. It prints the tables in docs/faults.md, and fails on any fault."""
 
 import argparse
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tests.chaos.run import fault_run
 from tests.chaos.takeover import ALLOWANCE_SECONDS
+from tests.chaos.trouble import SITUATIONS
 from tests.support.services import missing_services
 
 # `spacing` is in approved actions from one kill to the next. Embedded, each kill takes everything down.
@@ -18,7 +19,7 @@ MODES = {
     "Scaled": {"scaled": True, "actions": 500, "spacing": (5, 25)},
     "Embedded": {"scaled": False, "actions": 150, "spacing": (20, 70)},
 }
-KILLED = {"web": "web", "worker": "worker", "scheduler": "scheduler", "serve": "`serve`"}
+KILLED = {"web": "web", "worker": "worker", "serve": "`serve`"}
 
 
 def column(report):
@@ -32,7 +33,16 @@ def column(report):
     }
 
 
-def table(reports):
+def trouble_column(report):
+    def cell(result):
+        served = len(result.seconds) - len(result.late)
+        ending = "; it ended wrongly" if result.fault else ""
+        return f"**{served} of {len(result.seconds)}**, the last in {max(result.seconds, default=0):.1f} s{ending}"
+
+    return {name: cell(report.troubles[name]) if name in report.troubles else "" for name in SITUATIONS}
+
+
+def table(reports, column):
     columns = [column(report) for report in reports.values()]
     rows = [["", *reports], ["---"] * (len(reports) + 1), *([name, *(c[name] for c in columns)] for name in columns[0])]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
@@ -40,6 +50,11 @@ def table(reports):
 
 def failures(report, actions, lease):
     yield from (f"{name}: {cases[:10]}" for name, cases in report.faults.items() if cases)
+    for name, result in report.troubles.items():
+        if result.late:
+            yield f"{name}, and others had to wait: {result.late}"
+        if result.fault:
+            yield f"{name}, and that ended wrongly: {result.fault}"
     if report.figures["Approved actions"] < actions:
         yield f"Fewer than {actions} actions were approved."
     if max(report.takeovers) > lease + ALLOWANCE_SECONDS:
@@ -69,9 +84,10 @@ def main():
         if options.mode in (None, mode.lower()):
             print(f"{mode}: running, with logs in {folder}", file=sys.stderr)
             settings = usual | chosen
-            reports[mode] = fault_run(folder / mode.lower(), **settings, takeovers=True)
+            reports[mode] = fault_run(folder / mode.lower(), **settings, takeovers=True, troubles=True)
             failed += [f"{mode}: {line}" for line in failures(reports[mode], settings["actions"], options.lease)]
-    print(f"Seed {options.seed}, {options.people} people, a lease of {options.lease} s.\n\n{table(reports)}")
+    print(f"Seed {options.seed}, {options.people} people, a lease of {options.lease} s.\n\n{table(reports, column)}")
+    print(f"\nOthers who were served during one person's trouble:\n\n{table(reports, trouble_column)}")
     if failed:
         sys.exit("\n".join(["", *failed, f"The logs are kept in {folder}."]))
     if not options.keep:

@@ -18,7 +18,6 @@ READY = {
     "serve": "Deputy is running",
     "web": "Deputy is running",
     "worker": "Working on",
-    "scheduler": "Scheduling sweeps",
 }
 
 
@@ -46,6 +45,9 @@ class Process:
     def kill(self):
         self.installation.kill()
 
+    def signal(self, number):
+        self.installation.processes[self.command].send_signal(number)
+
 
 class Server:
     has_died = False
@@ -72,6 +74,7 @@ class Deployment:
             "DEPUTY_AUDIT_KEY": secrets.token_urlsafe(48),
             "DEPUTY_VAULT_KEYS": Fernet.generate_key().decode(),
             "DEPUTY_LEASE_SECONDS": lease,
+            "DEPUTY_MESSAGES_PER_MINUTE": 1000,  # Or it would turn the person with many chats away.
             "DOCKER_HOST": f"unix://{folder}/no-docker",
         }
         if scaled:
@@ -81,7 +84,7 @@ class Deployment:
             environment |= {"DATABASE_URL": self.postgres.url(), "REDIS_URL": redis.url()}
             # SIGQUIT is PostgreSQL's own crash: no checkpoint, and the next start recovers from the write-ahead log.
             self.parts = {"PostgreSQL": Server(self.postgres, signal.SIGQUIT), "Redis": Server(redis, signal.SIGKILL)}
-        names = ["web 1", "web 2", "worker 1", "worker 2", "scheduler"] if scaled else ["serve"]
+        names = ["web 1", "web 2", "worker 1", "worker 2"] if scaled else ["serve"]
         self.processes = {
             name: Process(name.split()[0], Installation(folder / name.replace(" ", "-"), scaled=scaled, **environment))
             for name in names
@@ -90,6 +93,7 @@ class Deployment:
             stack.callback(process.kill)
         self.parts |= self.processes
         self.first = self.processes[names[0]].installation
+        self.workers = [each for each in self.processes.values() if each.command in ("worker", "serve")]
         self.urls = [each.installation.url for each in self.processes.values() if each.command in ("web", "serve")]
 
     def start(self, people):
@@ -97,8 +101,9 @@ class Deployment:
         if self.scaled:
             self.first.run("migrate")
         practice = self.stand_ins
+        self.tokens = {name: practice.entra.issue(practice.people.add(name).name) for name in people}
         given = {
-            "tokens": {name: practice.entra.issue(practice.people.add(name).name) for name in people},
+            "tokens": self.tokens,
             "url": f"{practice.jobs.url}/api/v2/job_templates/restart-server/launch/",
             "secret": practice.jobs.secret,
         }

@@ -27,7 +27,7 @@ class Person:
         self.number, self.name = number, f"person{number}"
         self.deployment, self.client, self.ledger, self.random = deployment, client, ledger, random
         self.urls = itertools.cycle(deployment.urls)  # No request goes where the last one went.
-        self.dismissed = False
+        self.dismissed, self.numbers = False, itertools.count()
         self.begin_conversation()
 
     def begin_conversation(self):
@@ -41,9 +41,8 @@ class Person:
             if turn % TURNS == 0:
                 self.begin_conversation()
             errand = self._choose(turn)
-            self.ledger.errands.append(errand)
             try:
-                self._run(errand)
+                self.run(errand)
             except Surprise as surprise:
                 self.ledger.surprises.append(f"{errand.name}: {surprise}")
                 return
@@ -53,9 +52,16 @@ class Person:
         if turn == 0 and self.number < len(FATES):  # So that even a short run has every fate.
             fate = list(FATES)[self.number]
         kind = "operation" if self.random.random() < OPERATIONS and fate != EXPIRE else "mail"
-        return Errand(f"errand-{self.number}-{turn}", kind, fate)
+        return self.new_errand(kind, fate)
 
-    def _run(self, errand):
+    def new_name(self):
+        return f"errand-{self.number}-{next(self.numbers)}"
+
+    def new_errand(self, kind, fate):
+        self.ledger.errands.append(errand := Errand(self.new_name(), kind, fate))
+        return errand
+
+    def run(self, errand):
         verb = "Delegate" if errand.kind == "operation" else "Mail outside" if errand.fate == EXPIRE else "Mail"
         run = self.say(f"{verb} {errand.name}")
         if errand.fate != EXPIRE and not run["approvals"]:

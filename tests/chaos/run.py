@@ -10,7 +10,7 @@ from random import Random
 
 import httpx2
 
-from tests.chaos import records, storm, takeover, tally
+from tests.chaos import records, storm, takeover, tally, trouble
 from tests.chaos.deployment import Deployment
 from tests.chaos.ledger import Ledger
 from tests.chaos.people import PATIENCE_SECONDS, Person
@@ -26,10 +26,11 @@ class Report:
     figures: dict[str, int]
     faults: dict[str, list]
     takeovers: list[float]
+    troubles: dict[str, trouble.Result]
     seconds: float
 
 
-def fault_run(folder, *, scaled, seed, actions, people, lease, spacing, takeovers=False):
+def fault_run(folder, *, scaled, seed, actions, people, lease, spacing, takeovers=False, troubles=False):
     """The storm lasts until that many actions are approved and every part has been killed. Logs stay in `folder`."""
     began, ledger, finish = time.monotonic(), Ledger(), threading.Event()
     with ExitStack() as stack:
@@ -40,18 +41,20 @@ def fault_run(folder, *, scaled, seed, actions, people, lease, spacing, takeover
 
         victims = [name for name, each in deployment.processes.items() if each.command in ("worker", "serve")]
         waits = [takeover.measure(deployment, cast, victim) for victim in victims if takeovers]
+        situations = trouble.measure(deployment, cast[0], cast[1:5]) if troubles else {}
+        before = len(ledger.approved), len(ledger.effects)
 
         with ThreadPoolExecutor(people) as pool:
             working = [pool.submit(person.work, finish) for person in cast]
 
             def progress():
-                return len(ledger.approved)
+                return len(ledger.approved) - before[0]
 
             def enough():
                 return progress() >= actions or any(future.done() for future in working)
 
             try:
-                wait_until(lambda: ledger.effects, PATIENCE_SECONDS, "the first action")
+                wait_until(lambda: len(ledger.effects) > before[1], PATIENCE_SECONDS, "the first action")
                 kills = storm.rage(deployment, Random(seed), progress=progress, spacing=spacing, enough=enough)
             except BaseException:
                 for person in cast:
@@ -66,4 +69,5 @@ def fault_run(folder, *, scaled, seed, actions, people, lease, spacing, takeover
             wait_until(lambda: not deployment.rows(UNENDED), lease + 30)
         ledger.surprises += [f"{name} ended by itself" for name, part in deployment.parts.items() if part.has_died]
         stored = records.read(deployment)
-    return Report(kills, tally.figures(ledger, stored), tally.faults(ledger, stored), waits, time.monotonic() - began)
+    figures, faults = tally.figures(ledger, stored), tally.faults(ledger, stored)
+    return Report(kills, figures, faults, waits, situations, time.monotonic() - began)

@@ -7,13 +7,15 @@ import time
 
 from assistant.demo.model import Calls, Say
 from assistant.demo.practice import Practice
+from assistant.demo.service import Refusal
 from tests.chaos.ledger import Effect
 from tests.support import calls
 
 NAME = re.compile(r"errand-\d+-\d+")
-REQUEST = re.compile(rf"(Mail outside|Mail|Delegate|Restart|Never mind|Ponder) ({NAME.pattern})")
+REQUEST = re.compile(rf"(Mail outside|Mail|Delegate|Restart|Never mind|Ponder|Read|Ramble) ({NAME.pattern})")
 ANSWER_SECONDS = 0.4  # Between an action's effect and its answer: a kill here leaves the outcome unknown.
 WORD_SECONDS = 0.05
+RETRY_AFTER_SECONDS = 10
 
 
 class StandIns(Practice):
@@ -23,7 +25,10 @@ class StandIns(Practice):
         self.pondered = []  # (errand, when) for each time that the model was asked to ponder.
         self.done_pondering = threading.Event()
         self.model.default = self._answer
-        self.graph.send_mail = self._counted(self.graph.send_mail)
+        self.hung_token, self.hung_requests, self.mailbox_answers = None, 0, threading.Event()
+        self.throttled = {}  # For each errand whose first try gets a 429, the times of its tries.
+        self.graph.list_messages = self._hanging(self.graph.list_messages)
+        self.graph.send_mail = self._throttling(self._counted(self.graph.send_mail))
         self.jobs.launch = self._counted(self.jobs.launch)
 
     def _counted(self, handler):
@@ -35,6 +40,27 @@ class StandIns(Practice):
             return response
 
         return counted
+
+    def _hanging(self, handler):
+        async def hanging(request):
+            if request.headers.get("Authorization") == f"Bearer {self.hung_token}":
+                self.hung_requests += 1
+                await self.graph.wait_for(self.mailbox_answers)
+            return await handler(request)
+
+        return hanging
+
+    def _throttling(self, handler):
+        async def throttling(request):
+            named = NAME.search(await request.text())
+            if named and (tries := self.throttled.get(named[0])) is not None:
+                tries.append(time.monotonic())
+                if len(tries) == 1:
+                    error = {"code": "ApplicationThrottled", "message": "Application is over its request limit."}
+                    raise Refusal(429, {"error": error}, {"Retry-After": str(RETRY_AFTER_SECONDS)})
+            return await handler(request)
+
+        return throttling
 
     def _answer(self, request):
         """It depends on the history alone, as a run that is taken over asks the same question again."""
@@ -52,7 +78,10 @@ class StandIns(Practice):
         if verb == "Ponder":
             self.pondered.append((name, time.monotonic()))
             return Say("Let me think.", hold=self.done_pondering)
+        if verb == "Ramble":  # 13 MB, which is as good as endless.
+            return Say(f"{'la' * 100} " * 65_000, delay=0.005)
         call = {
+            "Read": ("list_emails", {}),
             "Mail": calls.mail("ann@contoso.example", name),
             "Mail outside": calls.mail("sam@fabrikam.example", name),
             "Delegate": calls.transfer(f"Restart {name}"),

@@ -18,7 +18,7 @@ def measure(deployment, people, victim):
     runs = []
     for person in people:
         person.begin_conversation()
-        runs.append(person.say(f"Ponder errand-{person.number}-{len(person.ledger.messages)}", wait=False)["run_id"])
+        runs.append(person.say(f"Ponder {person.new_name()}", wait=False)["run_id"])
     wait_until(lambda: len(stand_ins.pondered) >= len(people), what="the model to be asked")
     process.kill()
     killed = time.monotonic()

@@ -12,6 +12,6 @@ def test_every_part_is_killed_and_nothing_is_repeated_unapproved_or_lost(tmp_pat
     report = fault_run(tmp_path, scaled=SCALED, seed=1, actions=12, people=6, lease=3, spacing=spacing)
 
     assert not {name: cases for name, cases in report.faults.items() if cases}
-    assert len(report.kills) == (7 if SCALED else 1)
+    assert len(report.kills) == (6 if SCALED else 1)
     assert report.figures["Approved actions"] >= 12
     assert all(report.figures[name] for name in ("Rejected", "Never decided", "Requests sent again"))

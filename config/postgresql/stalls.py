@@ -1,0 +1,25 @@
+"""Making PostgreSQL end the transaction of a server process that is frozen, as its locks would stop all the others."""
+
+from typing import Any
+from weakref import WeakSet
+
+from django.conf import settings
+from django.db.backends.signals import connection_created
+
+LEAST_SECONDS = 10
+
+_limited: WeakSet[Any] = WeakSet()
+
+
+def limit() -> None:
+    """For servers only: a command, such as a backup, may rightly pause inside a transaction."""
+    connection_created.connect(_limit)
+
+
+def _limit(connection: Any, **signal: Any) -> None:
+    # The signal comes each time that a connection is taken from the pool.
+    if connection.vendor == "postgresql" and connection.connection not in _limited:
+        seconds = max(settings.DEPUTY_LEASE_SECONDS, LEAST_SECONDS)
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT set_config('idle_in_transaction_session_timeout', %s, false)", [f"{seconds}s"])
+        _limited.add(connection.connection)
