@@ -52,7 +52,7 @@ services:
     command: [web, --host, 0.0.0.0]
     deploy: {replicas: 2}
     healthcheck:
-      test: [CMD, python, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/ready'); exit(c.getresponse().status != 200)"]
+      test: [CMD, python, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/ready?workers=false'); exit(c.getresponse().status != 200)"]
       interval: 10s
       timeout: 5s
       start_period: 60s
@@ -61,11 +61,6 @@ services:
     <<: *deputy
     command: [worker]
     deploy: {replicas: 2}
-
-  scheduler:
-    <<: *deputy
-    command: [scheduler]
-    networks: [back]
 
   # The Docker socket is as good as root on the host, so this service alone has it. It serves no port.
   sandbox:

@@ -14,6 +14,7 @@ from importlib import import_module
 import structlog
 from django.conf import settings
 from django.db import connections
+from django.db.backends.signals import connection_created
 from django.utils.module_loading import autodiscover_modules
 
 from approvals.base.errors import Problem
@@ -78,7 +79,7 @@ def run_web(listener: socket.socket, ready: Callable[[], None]) -> None:
 
     catalog.modules()
     monitoring.start()
-    stalls.limit()
+    connection_created.connect(stalls.limit)
     import_module(settings.ROOT_URLCONF)  # Now, and not while the first request waits.
     if settings.REDIS_URL:
         _essential(live.relay, "relay")
@@ -99,7 +100,7 @@ def worker(queues: Sequence[str]) -> Iterator[None]:
     """Work on `queues` in threads of this process. On leaving, runs are handed back and actions may finish."""
     catalog.modules()  # A broken extension is reported now, and not by every run.
     monitoring.start()
-    stalls.limit()
+    connection_created.connect(stalls.limit)
     autodiscover_modules("tasks")  # Celery's own search runs Django's checks, which load every view.
     names = set(queues)
     if "celery" in names:

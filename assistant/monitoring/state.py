@@ -116,7 +116,7 @@ def collect() -> Iterator[Metric]:
     depths = queue_depths()
     yield GaugeMetricFamily("deputy_broker_up", "Whether the broker answers.", bool(depths))
     yield _by("queue", "deputy_queue_depth", "Messages that no worker has taken.", depths)
-    yield GaugeMetricFamily(SWEPT, "When a worker last ran the scheduler's heartbeat.", last_sweep())
+    yield GaugeMetricFamily(SWEPT, "When a worker last ran the sweeps' heartbeat.", last_sweep())
 
 
 def _by(label: str, name: str, documentation: str, values: dict[str, int]) -> Metric:

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Q, QuerySet, prefetch_related_objects
+from django.db import connection
+from django.db.models import Q, QuerySet, UUIDField, prefetch_related_objects
 from django.utils import timezone
 
 from assistant.chat import status
@@ -16,6 +16,18 @@ from assistant.web.credentials import Credential
 
 PAGE = 60
 BATCH = 200
+
+# Plain SQL, as each reader runs these several times a turn, and building them took the ORM a quarter of a turn's CPU.
+HEADING = """
+    SELECT last_seq, title, archived, owner.is_active,
+        EXISTS (SELECT 1 FROM django_session WHERE session_key = %s AND expire_date > %s),
+        EXISTS (SELECT 1 FROM identity_apikey WHERE digest = %s AND revoked_at IS NULL)
+    FROM chat_conversation chat JOIN identity_user owner ON owner.id = chat.user_id WHERE chat.id = %s
+"""
+RUN = "SELECT * FROM chat_run WHERE id = %s"
+LATEST_RUN = "SELECT * FROM chat_run WHERE conversation_id = %s AND root_id IS NULL ORDER BY created_at DESC LIMIT 1"
+CHANGED = "SELECT * FROM chat_item WHERE conversation_id = %s AND seq > %s ORDER BY seq LIMIT %s"
+CHANGED_IN_RUN = "SELECT * FROM chat_item WHERE run_id = %s AND seq > %s ORDER BY seq LIMIT %s"
 
 
 class Ended(Exception):
@@ -71,23 +83,24 @@ def read_changes(
 ) -> Changes:
     """Items changed after a seq; with those in `also` and, the first time, those that are streaming.
 
-    A streaming item's text grows without a new seq.
+    A streaming item's text grows without a new seq. With `run_id`, the changed items are only that run's.
     """
-    if not (found := _heading(conversation_id, credential.key, timezone.now()).first()):
-        raise Deleted if credentials.still_valid([credential]) else SignedOut
-    heading, standing = Heading(*found[:3]), credentials.Standing(*found[3:])
-    if not standing.admits(credential):
-        raise SignedOut
+    heading = _heading(conversation_id, credential)
     # The run before the items: a reader that sees it end then has all that it wrote.
-    run = (_run(conversation_id, run_id) if run_id else status.latest_run_in(conversation_id)).first()
+    key = _stored(run_id or conversation_id)
+    run = next(iter(Run.objects.raw(RUN if run_id else LATEST_RUN, [key])), None)
     shown = str(status.shown_status(run)) if run else ""
-    items = list(_changed(conversation_id, after))
+    items = list(Item.objects.raw(CHANGED_IN_RUN if run_id else CHANGED, [key, after, BATCH]))
+    for item in items:
+        if run and item.run_id == run.pk:
+            item.run = run
+    prefetch_related_objects([item for item in items if not run or item.run_id != run.pk], "run")
     prefetch_related_objects([item for item in items if item.kind in (Kind.CALL, Kind.NOTICE)], "call", "about")
     more = len(items) == BATCH
     seq = items[-1].seq if more else max([heading.last_seq, *(item.seq for item in items)])
 
     wanted = set(also)
-    if first and run and run.is_active:
+    if first and after and run and run.is_active:
         family = Run.objects.filter(Q(pk=run.pk) | Q(root=run.pk))
         wanted.update(Item.objects.filter(run__in=family, state=State.STREAMING).values_list("pk", flat=True))
     if wanted := wanted - {item.pk for item in items}:
@@ -95,17 +108,18 @@ def read_changes(
     return Changes(seq, more, heading, run, shown, items)
 
 
-def _heading(pk: UUID, key: str, now: datetime) -> QuerySet[Conversation, tuple[Any, ...]]:
-    """And its owner's standing."""
-    return Conversation.objects.filter(pk=pk).values_list(
-        *Heading._fields, "user__is_active", *credentials.live(key, now)
-    )
+def _heading(conversation_id: UUID, credential: Credential) -> Heading:
+    """Raises `Ended` unless the reader may still read."""
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    with connection.cursor() as cursor:
+        cursor.execute(HEADING, [credential.key, now, credential.key, _stored(conversation_id)])
+        found = cursor.fetchone()
+    if not found:
+        raise Deleted if credentials.still_valid([credential]) else SignedOut
+    if not credentials.Standing(*found[3:]).admits(credential):
+        raise SignedOut
+    return Heading(found[0], found[1], bool(found[2]))
 
 
-def _run(conversation_id: UUID, pk: UUID) -> QuerySet[Run]:
-    return Run.objects.filter(conversation_id=conversation_id, pk=pk)
-
-
-def _changed(conversation_id: UUID, after: int) -> QuerySet[Item]:
-    items = Item.objects.filter(conversation_id=conversation_id, seq__gt=after)
-    return items.select_related("run").order_by("seq")[:BATCH]
+def _stored(key: UUID) -> Any:
+    return UUIDField().get_db_prep_value(key, connection)

@@ -4,8 +4,11 @@ import asyncio
 import contextlib
 import io
 import json
+import time
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
+from weakref import WeakValueDictionary
 
 import structlog
 from autobahn.exception import Disconnected
@@ -36,6 +39,32 @@ class Refuse(AsyncWebsocketConsumer):
         await self.close()
 
 
+class Door:
+    """The handshakes that come with one key or cookie pass one at a time, so that a flood of them delays no others."""
+
+    in_use: WeakValueDictionary[tuple[bytes, bytes], "Door"] = WeakValueDictionary()
+
+    def __init__(self) -> None:
+        self.lock = asyncio.Lock()
+        self.refused_at = 0.0
+
+    @classmethod
+    def of(cls, scope: Any) -> "Door":
+        headers = dict(scope["headers"])
+        return cls.in_use.setdefault((headers.get(b"authorization", b""), headers.get(b"cookie", b"")), cls())
+
+    async def admit(self, check: Callable[[], Follower]) -> Follower:
+        arrived = time.monotonic()
+        async with self.lock:
+            if arrived < self.refused_at:  # One refusal answers all that waited behind it, with no query.
+                raise TooManyStreams("Too many are open.")
+            try:
+                return await threads.read(check)
+            except TooManyStreams:
+                self.refused_at = time.monotonic()
+                raise
+
+
 class ConversationSocket(Refuse):
     async def __call__(self, *arguments: Any) -> None:
         with contextlib.ExitStack() as self.held:  # Until the socket ends, however it does.
@@ -43,7 +72,7 @@ class ConversationSocket(Refuse):
 
     async def connect(self) -> None:
         try:
-            follower = await threads.read(self.admit)
+            follower = await Door.of(self.scope).admit(self.admit)
         except TooManyStreams:
             await self.accept()  # A browser is not told why a handshake was refused.
             await self.close(TOO_MANY, "Too many sockets and event streams are open. Close one.")

@@ -3,14 +3,12 @@
 import math
 import time
 from collections.abc import Collection
-from datetime import datetime
 from typing import NamedTuple, cast
 
 import jwt
 from django.contrib import auth
 from django.contrib.sessions.middleware import SessionMiddleware
 from django.contrib.sessions.models import Session
-from django.db.models import Exists, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from ninja.errors import HttpError
@@ -61,15 +59,10 @@ class Standing(NamedTuple):
         return self.active and lasts[credential.via]
 
 
-def live(key: str, now: datetime) -> tuple[Exists, Exists]:
-    """Whether it is a session's, and whether an API key's: for a query that is made anyway."""
-    sessions, api_keys = _live(now)
-    return Exists(sessions.filter(pk=key)), Exists(api_keys.filter(digest=key))
-
-
 def still_valid(credentials: Collection[Credential]) -> set[Credential]:
     """Three queries, however many there are."""
-    (sessions, api_keys), given = _live(timezone.now()), [credential.key for credential in credentials]
+    given = [credential.key for credential in credentials]
+    sessions, api_keys = Session.objects.filter(expire_date__gt=timezone.now()), ApiKey.objects.filter(revoked_at=None)
     users = User.objects.filter(pk__in={credential.user_id for credential in credentials}, is_active=True)
     active = set(users.values_list("pk", flat=True))
     in_session = set(sessions.filter(pk__in=given).values_list("pk", flat=True))
@@ -79,7 +72,3 @@ def still_valid(credentials: Collection[Credential]) -> set[Credential]:
         for each in credentials
         if Standing(each.user_id in active, each.key in in_session, each.key in keyed).admits(each)
     }
-
-
-def _live(now: datetime) -> tuple[QuerySet[Session], QuerySet[ApiKey]]:
-    return Session.objects.filter(expire_date__gt=now), ApiKey.objects.filter(revoked_at=None)

@@ -1,4 +1,4 @@
-"""Database work for code that mostly waits. Between two reads it holds neither a thread nor a connection."""
+"""Database work for code that mostly waits. Between two reads it holds no thread, and nothing from the pool."""
 
 import asyncio
 from collections.abc import Callable
@@ -18,6 +18,8 @@ async def read(function: Callable[..., T], *arguments: Any) -> T:
         try:
             return function(*arguments)
         finally:
-            connection.close()
+            # SQLite has no pool to return it to, and reads its whole schema again for each new connection.
+            if connection.vendor != "sqlite":
+                connection.close()
 
     return await asyncio.get_running_loop().run_in_executor(READERS, run)

@@ -4,20 +4,17 @@ from typing import Any
 from weakref import WeakSet
 
 from django.conf import settings
-from django.db.backends.signals import connection_created
 
 LEAST_SECONDS = 10
 
 _limited: WeakSet[Any] = WeakSet()
 
 
-def limit() -> None:
-    """For servers only: a command, such as a backup, may rightly pause inside a transaction."""
-    connection_created.connect(_limit)
+def limit(connection: Any, **signal: Any) -> None:
+    """For `connection_created`, which comes each time that a connection is taken from the pool.
 
-
-def _limit(connection: Any, **signal: Any) -> None:
-    # The signal comes each time that a connection is taken from the pool.
+    Only servers use it: a command, such as a backup, may rightly pause inside a transaction.
+    """
     if connection.vendor == "postgresql" and connection.connection not in _limited:
         seconds = max(settings.DEPUTY_LEASE_SECONDS, LEAST_SECONDS)
         with connection.cursor() as cursor:

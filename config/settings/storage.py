@@ -39,11 +39,12 @@ def _database() -> dict[str, Any]:
     if "sqlite" in database["ENGINE"]:
         # IMMEDIATE takes the write lock at BEGIN, where SQLite can wait for it instead of failing.
         options |= {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"}
+        database["ENGINE"] = "config.sqlite"
     else:
         pool = {"min_size": 2, "max_size": environment.number("DEPUTY_DATABASE_CONNECTIONS", 8, 2), "timeout": 10}
         # The pauses between tries to connect double until then. Later requests begin afresh, so none grows long.
         pool["reconnect_timeout"] = 5
-        options = {"connect_timeout": 5, "prepare_threshold": 0, **options, "pool": pool}
+        options = {"connect_timeout": 5, **options, "pool": pool}
         database["ENGINE"] = "config.postgresql"
     return {**database, "OPTIONS": options}
 

@@ -123,7 +123,7 @@ def test_more_callers_can_wait_than_there_are_database_connections(site, client_
     with ThreadPoolExecutor(24) as pool:
         try:
             waiting = [pool.submit(client.post, "/invocations", json={"message": "Hi"}) for _ in range(24)]
-            wait_until(lambda: len(practice.model.requests) == 24)
+            wait_until(lambda: Run.objects.count() == 24 and practice.model.requests)
             assert client.get("/ready").json() == {"status": "ok"}
         finally:
             hold.set()

@@ -90,8 +90,7 @@ class Answer:
         return self.last
 
     async def frames(self) -> AsyncGenerator[Frame, None]:
-        start = await threads.read(self.run.items.values_list("position", flat=True).first)
-        follower = Follower(self.run.conversation_id, self.credential, (start or 1) - 1, run_id=self.run.pk)
+        follower = Follower(self.run.conversation_id, self.credential, 0, run_id=self.run.pk)
         async with contextlib.aclosing(follower.follow()) as news:
             async for piece in news:
                 self._note(piece)

@@ -3,6 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import call_command
 from django.core.management.base import CommandParser
+from django.db import connection
 
 from approvals.base.commands import BaseCommand
 from assistant.identity import links
@@ -11,7 +12,7 @@ from config import processes
 
 
 class Command(BaseCommand):
-    help = "Migrate, then run the web server, the worker and the scheduler in one process."
+    help = "Migrate, then run the web server and a worker in one process."
     requires_schema = False
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -21,6 +22,8 @@ class Command(BaseCommand):
     def handle(self, host: str, port: int, **options: Any) -> None:
         with folder.serving():
             self.serve(host, port)
+            if connection.vendor == "sqlite":  # So that the one file holds everything, for whoever copies it.
+                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def serve(self, host: str, port: int) -> None:
         listener = processes.listen(host, port)
