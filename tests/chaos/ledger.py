@@ -33,6 +33,7 @@ class Ledger:
     messages: dict[str, str] = field(default_factory=dict)  # Those acknowledged: text -> run id.
     effects: list[Effect] = field(default_factory=list)
     shown: dict[int, str] = field(default_factory=dict)  # Finished answers, as a socket gave them: item id -> text.
+    cut: list[str] = field(default_factory=list)  # Runs whose model never stopped. They must fail.
     retried: list[str] = field(default_factory=list)  # Requests that got no answer, or a 503.
     surprises: list[str] = field(default_factory=list)  # Answers that no client should get.
 

@@ -30,7 +30,9 @@ def faults(ledger, records):
         UNTRUE: [errand.name for errand in ledger.approved if not _is_true(errand, records, done[errand.name])],
         # Only a sub-agent whose card was passed over for a new message is cancelled.
         UNENDED: [
-            f"{run} {status}" for run, status in records.runs.items() if status not in ("completed", "cancelled")
+            f"{run} {status}"
+            for run, status in records.runs.items()
+            if status not in (("failed",) if run in ledger.cut else ("completed", "cancelled"))
         ],
         MISSHOWN: [item for item, text in ledger.shown.items() if records.answers.get(item) != text],
         SURPRISES: ledger.surprises,

@@ -113,6 +113,7 @@ def flood_of_sockets(deployment, person):
 def endless_answer(deployment, person):
     person.begin_conversation()
     run = person.say(f"Ramble {person.new_name()}", wait=False)
+    person.ledger.cut.append(run["run_id"])
     yield
     person.poll(run["run_id"])
     [(longest,)] = deployment.rows("SELECT max(length(text)) FROM chat_item")
