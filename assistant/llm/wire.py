@@ -99,7 +99,9 @@ async def _read(endpoint: Endpoint, response: httpx2.Response, reply: Reply) -> 
             return
         if event.data:
             _take(endpoint, event.data, reply)
-        if reply.length > LONGEST or response.num_bytes_downloaded > REPLY_BYTES:
+        # A call's JSON may spell each Chinese character with six, as \uXXXX, and a long mail must still fit.
+        spelling = sum(len(call.arguments) for call in reply.calls) * 5 // 6
+        if reply.length - spelling > LONGEST or response.num_bytes_downloaded > REPLY_BYTES:
             reply.finish_reason = ENDLESS
             return
     if not reply.finish_reason:
