@@ -17,17 +17,20 @@ from assistant.web.credentials import Credential
 PAGE = 60
 BATCH = 200
 
-# Plain SQL, as each reader runs these several times a turn, and building them took the ORM a quarter of a turn's CPU.
-HEADING = """
-    SELECT last_seq, title, archived, owner.is_active,
-        EXISTS (SELECT 1 FROM django_session WHERE session_key = %s AND expire_date > %s),
-        EXISTS (SELECT 1 FROM identity_apikey WHERE digest = %s AND revoked_at IS NULL)
-    FROM chat_conversation chat JOIN identity_user owner ON owner.id = chat.user_id WHERE chat.id = %s
+# Plain SQL, as each reader runs this several times a turn, and building it took the ORM a quarter of a turn's CPU.
+# It is one statement, so a reader that sees a run end has all that the run wrote. With no item, it gives one empty row.
+NEWS = """
+    SELECT item.*, chat.last_seq, chat.title, chat.archived, owner.is_active,
+        EXISTS (SELECT 1 FROM django_session WHERE session_key = %(key)s AND expire_date > %(now)s) AS in_session,
+        EXISTS (SELECT 1 FROM identity_apikey WHERE digest = %(key)s AND revoked_at IS NULL) AS has_key,
+        run.id AS followed, run.client_message_id, run.agent, run.root_id, run.status, run.note
+    FROM chat_conversation chat JOIN identity_user owner ON owner.id = chat.user_id
+    LEFT JOIN (SELECT * FROM chat_run WHERE {runs} ORDER BY created_at DESC LIMIT 1) run ON true
+    LEFT JOIN (SELECT * FROM chat_item WHERE {items} AND seq > %(after)s ORDER BY seq LIMIT %(batch)s) item ON true
+    WHERE chat.id = %(chat)s ORDER BY item.seq
 """
-RUN = "SELECT * FROM chat_run WHERE id = %s"
-LATEST_RUN = "SELECT * FROM chat_run WHERE conversation_id = %s AND root_id IS NULL ORDER BY created_at DESC LIMIT 1"
-CHANGED = "SELECT * FROM chat_item WHERE conversation_id = %s AND seq > %s ORDER BY seq LIMIT %s"
-CHANGED_IN_RUN = "SELECT * FROM chat_item WHERE run_id = %s AND seq > %s ORDER BY seq LIMIT %s"
+NEWS_OF_CHAT = NEWS.format(runs="conversation_id = %(chat)s AND root_id IS NULL", items="conversation_id = %(chat)s")
+NEWS_OF_RUN = NEWS.format(runs="id = %(run)s", items="run_id = %(run)s")
 
 
 class Ended(Exception):
@@ -85,12 +88,8 @@ def read_changes(
 
     A streaming item's text grows without a new seq. With `run_id`, the changed items are only that run's.
     """
-    heading = _heading(conversation_id, credential)
-    # The run before the items: a reader that sees it end then has all that it wrote.
-    key = _stored(run_id or conversation_id)
-    run = next(iter(Run.objects.raw(RUN if run_id else LATEST_RUN, [key])), None)
+    heading, run, items = _news(conversation_id, credential, after, run_id)
     shown = str(status.shown_status(run)) if run else ""
-    items = list(Item.objects.raw(CHANGED_IN_RUN if run_id else CHANGED, [key, after, BATCH]))
     for item in items:
         if run and item.run_id == run.pk:
             item.run = run
@@ -108,17 +107,25 @@ def read_changes(
     return Changes(seq, more, heading, run, shown, items)
 
 
-def _heading(conversation_id: UUID, credential: Credential) -> Heading:
+def _news(
+    conversation_id: UUID, credential: Credential, after: int, run_id: UUID | None
+) -> tuple[Heading, Run | None, list[Item]]:
     """Raises `Ended` unless the reader may still read."""
     now = connection.ops.adapt_datetimefield_value(timezone.now())
-    with connection.cursor() as cursor:
-        cursor.execute(HEADING, [credential.key, now, credential.key, _stored(conversation_id)])
-        found = cursor.fetchone()
-    if not found:
+    values = {"key": credential.key, "now": now, "after": after, "batch": BATCH}
+    keys = {"chat": _stored(conversation_id), "run": run_id and _stored(run_id)}
+    rows: list[Any] = list(Item.objects.raw(NEWS_OF_RUN if run_id else NEWS_OF_CHAT, values | keys))
+    if not rows:
         raise Deleted if credentials.still_valid([credential]) else SignedOut
-    if not credentials.Standing(*found[3:]).admits(credential):
+    row, run = rows[0], None
+    if not credentials.Standing(row.is_active, row.in_session, row.has_key).admits(credential):
         raise SignedOut
-    return Heading(found[0], found[1], bool(found[2]))
+    if row.followed:  # Its other columns are read if they are asked for.
+        known = {name: getattr(row, name) for name in ("client_message_id", "agent", "status", "note")}
+        known |= {"id": UUID(str(row.followed)), "root_id": row.root_id and UUID(str(row.root_id))}
+        names = [field.attname for field in Run._meta.concrete_fields if field.attname in known]
+        run = Run.from_db(connection.alias, names, [known[name] for name in names])
+    return Heading(row.last_seq, row.title, bool(row.archived)), run, rows if row.pk else []
 
 
 def _stored(key: UUID) -> Any:
