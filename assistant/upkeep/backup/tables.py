@@ -4,11 +4,13 @@ Django's own dumpdata cuts times to milliseconds, which breaks the audit chain, 
 `auto_now_add` times anew.
 """
 
+import base64
 import itertools
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
+from decimal import Decimal
 from typing import IO, Any
 from uuid import UUID
 
@@ -43,7 +45,7 @@ def write(table: Table, file: IO[bytes]) -> int:
     columns = [field.attname for field in table._meta.concrete_fields]
     file.write(_line(columns))
     count = 0
-    for row in table._base_manager.order_by("pk").values_list(*columns).iterator(BATCH):
+    for row in table._base_manager.order_by("pk").values_list(*columns).iterator(_batch(table)):
         file.write(_line(row))
         count += 1
     return count
@@ -62,12 +64,17 @@ def read(table: Table, file: IO[bytes]) -> int:
     insert = f"INSERT INTO {quote(table._meta.db_table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
     count = 0
     with connection.cursor() as cursor:
-        while rows := [_values(fields, line) for line in itertools.islice(file, BATCH)]:
+        while rows := [_values(fields, line) for line in itertools.islice(file, _batch(table))]:
             cursor.executemany(insert, rows)
             count += len(rows)
         for statement in connection.ops.sequence_reset_sql(no_style(), [table]):
             cursor.execute(statement)
     return count
+
+
+def _batch(table: Table) -> int:
+    """A row that holds a file may have 20 MB."""
+    return 2 if any(field.get_internal_type() == "BinaryField" for field in table._meta.concrete_fields) else BATCH
 
 
 def _values(fields: list[Any], line: bytes) -> list[Any]:
@@ -84,6 +91,8 @@ def _plain(value: object) -> str:
         return value.isoformat()
     if isinstance(value, timedelta):
         return duration_iso_string(value)
-    if isinstance(value, UUID):
+    if isinstance(value, UUID | Decimal):
         return str(value)
+    if isinstance(value, bytes | memoryview):
+        return base64.b64encode(value).decode()
     raise TypeError(f"A backup cannot hold a {type(value).__name__}.")
