@@ -33,7 +33,7 @@ def body(endpoint: Endpoint, request: JSON) -> JSON:
 
 def _flat(typed: JSON) -> JSON:
     """Chat Completions nests an object's fields under the name of its type."""
-    return {"type": typed["type"], **typed.get(typed["type"], {})}
+    return {**typed.get(typed["type"], {}), "type": typed["type"]}
 
 
 def _items(endpoint: Endpoint, message: JSON) -> Iterator[JSON]:
@@ -44,7 +44,7 @@ def _items(endpoint: Endpoint, message: JSON) -> Iterator[JSON]:
         yield {"role": message["role"], "content": _content(content)}
     else:
         # Under the history's own ids, and with the arguments that it has made well-formed.
-        calls = [{"type": "function_call", "call_id": call["id"], **call["function"]} for call in _calls(message)]
+        calls = [{**call["function"], "type": "function_call", "call_id": call["id"]} for call in _calls(message)]
         output = endpoint.own(message.get("native")).get("output", [])
         if output and sum(item.get("type") == "function_call" for item in output) == len(calls):
             yield from (item | calls.pop(0) if item.get("type") == "function_call" else item for item in output)
