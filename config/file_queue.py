@@ -77,4 +77,4 @@ class Channel(virtual.Channel):
 class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "files"
-    polling_interval = None
+    polling_interval = 0  # `drain_events` has already waited, for the bell.

@@ -17,6 +17,7 @@ from django.db import connections
 from django.db.backends.signals import connection_created
 from django.utils.module_loading import autodiscover_modules
 
+from approvals.base import threads
 from approvals.base.errors import Problem
 from approvals.base.queue import stopping
 from assistant.agent import catalog
@@ -144,7 +145,7 @@ def wait_for_stop() -> None:
     asked.wait()
 
 
-def _essential(target: Callable[[], object], name: str) -> threading.Thread:
+def _essential(target: Callable[[], object], name: str) -> None:
     """A thread without which this process is useless. If it ends, so does the process, for its supervisor to see."""
 
     def run() -> None:
@@ -155,6 +156,4 @@ def _essential(target: Callable[[], object], name: str) -> threading.Thread:
                 log.critical("a part of this process has ended", part=name, exc_info=True)
                 os._exit(1)
 
-    thread = threading.Thread(target=run, name=name, daemon=True)
-    thread.start()
-    return thread
+    threads.start(name, run)

@@ -9,12 +9,13 @@ import os
 import socket
 import threading
 import time
-from functools import cache
 from weakref import WeakKeyDictionary
 
 import psycopg
 import structlog
 from psycopg.pq import TransactionStatus
+
+from approvals.base import threads
 
 log = structlog.get_logger(__name__)
 
@@ -28,28 +29,21 @@ _lock = threading.Lock()
 def watch(connection: psycopg.Connection) -> None:
     """Call this whenever a connection is taken from the pool."""
     with _lock:
-        _start()
         _taken_at[connection] = time.monotonic()
+    threads.repeat("watching PostgreSQL", _look, lambda: 1)
 
 
-@cache
-def _start() -> None:
-    threading.Thread(target=_keep_watching, name="database watchdog", daemon=True).start()
-
-
-def _keep_watching() -> None:
-    while True:
-        time.sleep(1)
+def _look() -> None:
+    with _lock:
+        taken = list(_taken_at.items())
+    suspects = (connection for connection, at in taken if at < time.monotonic() - SUSPECT_SECONDS)
+    waiting = next((each for each in suspects if each.info.transaction_status == TransactionStatus.ACTIVE), None)
+    if waiting and _is_frozen(waiting):
+        log.error("PostgreSQL does not answer; its connections are given up")
         with _lock:
-            taken = list(_taken_at.items())
-        suspects = (connection for connection, at in taken if at < time.monotonic() - SUSPECT_SECONDS)
-        waiting = next((each for each in suspects if each.info.transaction_status == TransactionStatus.ACTIVE), None)
-        if waiting and _is_frozen(waiting):
-            log.error("PostgreSQL does not answer; its connections are given up")
-            with _lock:
-                connections = list(_taken_at)
-            for connection in connections:
-                _cut(connection)
+            connections = list(_taken_at)
+        for connection in connections:
+            _cut(connection)
 
 
 def _is_frozen(like: psycopg.Connection) -> bool:
