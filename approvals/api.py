@@ -3,7 +3,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from django.http import HttpRequest
-from ninja import Query, Router, Schema
+from ninja import Field, Query, Router, Schema
 from ninja import Status as Answer
 
 from approvals import access, actions, outstanding, quorum
@@ -11,6 +11,7 @@ from approvals.audit import paging
 from approvals.base.scopes import Grant, require_scope
 from approvals.base.text import storable_json
 from approvals.models import Approval, Outcome, Status
+from approvals.preview import ItemState
 from approvals.waiting import WaitsFor
 
 router = Router(tags=["Approvals"])
@@ -18,7 +19,7 @@ router = Router(tags=["Approvals"])
 
 class VoteOut(Schema):
     voter: str
-    decision: Literal["approve", "reject"]
+    decision: Literal["approve", "reject", "revise"]
     comment: str
     via: str
     created_at: datetime
@@ -39,6 +40,8 @@ class ApprovalOut(Schema):
     confirmed: bool
     votes: list[VoteOut]
     outcome_detail: str
+    item_outcomes: list[ItemState]
+    can_be_undone: bool
     reason: str
     replaces: UUID | None
     created_at: datetime
@@ -51,9 +54,16 @@ class ApprovalList(Schema):
 
 
 class Decision(Schema):
-    decision: Literal["approve", "reject"]
+    decision: Literal["approve", "reject", "revise"]
     digest: str
     comment: str | None = None
+    items: list[int] | None = Field(
+        None, max_length=1000, description="With approve: the positions to keep of a batch."
+    )
+
+
+class Seen(Schema):
+    digest: str
 
 
 class Edit(Schema):
@@ -86,7 +96,7 @@ def describe(approval: Approval) -> dict[str, Any]:
     votes = [
         {
             "voter": vote.voter.get_username(),
-            "decision": "approve" if vote.approve else "reject",
+            "decision": "approve" if vote.approve else "revise" if vote.revise else "reject",
             "comment": vote.comment,
             "via": vote.via,
             "created_at": vote.created_at,
@@ -98,6 +108,7 @@ def describe(approval: Approval) -> dict[str, Any]:
         "preview": {name: value for name, value in approval.preview.items() if name != "bound"},
         "requester": approval.requester.get_username(),
         "votes": votes,
+        "item_outcomes": [outcome["state"] for outcome in approval.item_outcomes],
         "replaces": approval.replaces_id,
         "url": approval.link,
     }
@@ -125,15 +136,32 @@ def get_approval(request: HttpRequest, id: str) -> dict[str, Any]:
 
 @router.post("/api/approvals/{id}/decision", response=ApprovalOut)
 def decide(request: HttpRequest, id: str, body: Decision) -> dict[str, Any]:
-    """Approve or reject exactly what the digest stands for."""
+    """Approve, reject or ask to change exactly what the digest stands for. With `items`, a new request is given."""
     approval = access.access_approval(request.user, id)
     via = require_scope(request, "approve").via
     if via == "page" and request.user.is_staff and request.headers.get("X-Deputy-Page") == "admin":
         via = "admin"
-    approve, comment = body.decision == "approve", body.comment or ""
-    return describe(
-        actions.decide(approval, request.user, approve=approve, digest=body.digest, comment=comment, via=via)
-    )
+    vote: dict[str, Any] = {"digest": body.digest, "comment": body.comment or "", "via": via}
+    if body.decision == "approve" and body.items is not None:
+        return describe(actions.approve_items(approval, request.user, body.items, **vote))
+    approve, revise = body.decision == "approve", body.decision == "revise"
+    return describe(actions.decide(approval, request.user, approve=approve, revise=revise, **vote))
+
+
+@router.post("/api/approvals/{id}/undo", response=ApprovalOut)
+def undo(request: HttpRequest, id: str) -> dict[str, Any]:
+    """Put back those items of your own request that are still as Deputy left them. 409 if there are none."""
+    approval = access.access_approval(request.user, id)
+    require_scope(request, "approve")
+    return describe(actions.undo(approval, request.user))
+
+
+@router.post("/api/approvals/{id}/draft", response=ApprovalOut)
+def save_draft(request: HttpRequest, id: str, body: Seen) -> dict[str, Any]:
+    """Save your own waiting mail in Drafts, and cancel the request to send it."""
+    approval = access.access_approval(request.user, id)
+    require_scope(request, "approve")
+    return describe(actions.save_draft(approval, request.user, body.digest))
 
 
 @router.post("/api/approvals/{id}/edit", response=ApprovalOut)

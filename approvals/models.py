@@ -10,10 +10,12 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
 from approvals.audit import chain
-from approvals.preview import Mark, Preview
+from approvals.base.phrase_field import PhraseField
+from approvals.preview import ItemState, Mark, Preview
 
 DEFAULT_EXPIRY = timedelta(hours=24)
 LONGEST_EXPIRY = timedelta(days=365)
@@ -68,8 +70,9 @@ class Approval(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     confirmed = models.BooleanField(default=False)
     outcome = models.CharField(max_length=10, choices=Outcome, null=True)  # noqa: DJ001 - null until it is claimed
-    outcome_detail = models.TextField(blank=True)
-    reason = models.TextField(blank=True)
+    outcome_detail = PhraseField(blank=True)
+    item_outcomes = models.JSONField(default=list)  # For each item of its card: a "state", and what undoing it needs
+    reason = PhraseField(blank=True)
     replaces = models.OneToOneField("self", models.SET_NULL, null=True, related_name="replaced_by")
 
     created_at = models.DateTimeField(default=timezone.now)
@@ -126,8 +129,18 @@ class Approval(models.Model):
         return self.is_open and self.expires_at <= timezone.now()
 
     @property
+    def can_be_undone(self) -> bool:
+        ended = self.outcome in (Outcome.SUCCEEDED, Outcome.UNKNOWN)
+        return ended and any(outcome["state"] == ItemState.DONE for outcome in self.item_outcomes)
+
+    @property
     def needs_checking(self) -> bool:
         return self.outcome == Outcome.UNKNOWN and self.checked_at is None
+
+    @property
+    def awaiting(self) -> str:
+        """For programs written against the first release. Deputy itself calls `quorum.awaiting`."""
+        return str(import_string("approvals.quorum.awaiting")(self))
 
     def compute_digest(self) -> str:
         # Keyed, so that it cannot be made to fit a changed row, and tells nothing about a guessable text.
@@ -160,6 +173,7 @@ class Vote(models.Model):
     approval = models.ForeignKey(Approval, models.CASCADE, related_name="votes", db_index=False)
     voter = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="votes", db_index=False)
     approve = models.BooleanField()
+    revise = models.BooleanField(default=False)  # A rejection that asks for the changes in its comment.
     comment = models.TextField(blank=True)
     via = models.CharField(max_length=20)
     digest = models.CharField(max_length=64)  # of what the voter was shown

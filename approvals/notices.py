@@ -75,7 +75,7 @@ def signature(id_: str, timestamp: str, body: bytes) -> str:
 
 
 def mail_server() -> Any:
-    server = get_connection()
+    server: Any = get_connection()
     server.ssl_context = outgoing.tls()
     return server
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from django.core.exceptions import ImproperlyConfigured
 
 from approvals.models import Approval
-from approvals.preview import Preview
+from approvals.preview import Attachment, Preview
 from approvals.waiting import Wait
 
 Rebuild = Callable[[Approval, dict[str, Any]], tuple[dict[str, Any], Preview]]
@@ -21,6 +21,10 @@ class Action:
     kind: str = ""  # Shared by actions with the same effect. The pattern `kind:NAME` names them all.
     decider: str = "requester"  # Who decides when no rule matches.
     guarded: bool = True  # One that only reads asks nobody, so only a rule that denies it has any effect.
+
+
+def _not_offered(approval: Approval, *more: object) -> NoReturn:
+    raise ImproperlyConfigured(f"{approval.owner!r} made a card that needs a hook which it has not registered.")
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,12 @@ class Owner:
     rebuild: Rebuild | None = None
     # Whether a rejection with a comment means "try again like this". The card then offers Revise.
     revisable: Callable[[Approval], bool] = lambda approval: False
+    # Whether it takes the decision "revise" from the requester, beside a rejection with a comment.
+    takes_changes: bool = False
+    # For cards that have items, can be drafts, or have attachments. They may call a provider, and raise a Problem.
+    undo: Callable[[Approval], object] = _not_offered
+    save_draft: Callable[[Approval], object] = _not_offered
+    attachment: Callable[[Approval, Attachment], bytes | None] = _not_offered
     # What keeps it from performing an approved action, if that is something that only it knows of.
     obstacle: Callable[[Approval], Wait | None] = lambda approval: None
 

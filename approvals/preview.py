@@ -22,10 +22,13 @@ class Frozen(BaseModel):
 
 
 class Origin(Frozen):
-    """Where a value came from: the user's own words, the thread being answered, something read, or nowhere."""
+    """Where a value came from: the user's own words, the thread or event in hand, something read, or nowhere.
 
-    kind: Literal["typed", "thread", "read", "nowhere"]
-    source: str = ""  # For "read": a message id with a %(name)s, such as "a mail from %(name)s".
+    A "known" value is one that the user's words point to, such as a colleague's address by their name.
+    """
+
+    kind: Literal["typed", "thread", "event", "known", "read", "nowhere"]
+    source: str = ""  # For "read": a message id with a %(name)s, such as "a mail from %(name)s". For "known": how.
     name: str = ""
     at: datetime | None = None
 
@@ -36,10 +39,59 @@ class Fact(Frozen):
     label: str
     own_label: bool = False  # The label is data too, such as a parameter's name, and is not translated.
     value: str
-    kind: Literal["text", "recipient", "link", "repository"] = "text"
+    kind: Literal["text", "recipient", "link", "repository", "number", "time"] = "text"
+    before: str = ""  # What it is now, if the action changes it.
+    quoted: bool = False  # Someone else wrote it, and it is here only to say what the action is about.
+    notable: bool = False  # Worth a second look, such as a clash.
     origin: Origin | None = None
     external: bool = False
     resembles: str = ""  # The internal domain that this value's domain looks like.
+
+
+class Suspicion(Frozen):
+    """Why a card is `untrusted`, apart from where its values came from."""
+
+    kind: Literal["unasked", "copied", "redirected", "after"]
+    origin: Origin | None = None
+
+
+class Item(Frozen):
+    """One of many like things on a card. The requester can leave some out."""
+
+    group: str  # What will happen to it: a message id, which may have a %(name)s.
+    group_name: str = ""
+    title: str
+    author: str = ""
+    bound: dict[str, Any] = {}
+
+
+class ItemState(StrEnum):
+    DONE = "done"
+    UNCHANGED = "unchanged"  # It was so already.
+    GONE = "gone"
+    MOVED = "moved"  # Someone filed it elsewhere after the card was made.
+    THROTTLED = "throttled"
+    FAILED = "failed"
+    NOT_DONE = "not_done"  # Found so after an interruption.
+    UNKNOWN = "unknown"
+    UNDONE = "undone"
+    CHANGED_SINCE = "changed_since"  # Undo left it alone.
+
+
+class Quote(Frozen):
+    """The mail that is answered or forwarded, and goes along below the text."""
+
+    author: str
+    at: datetime | None = None
+    text: str
+    cut: bool = False
+
+
+class Attachment(Frozen):
+    name: str
+    size: int
+    sha256: str
+    reference: str  # By which the approval's owner finds the content.
 
 
 class Preview(Frozen):
@@ -47,10 +99,21 @@ class Preview(Frozen):
     account: str = ""  # The acting account, as its owner knows it.
     facts: tuple[Fact, ...] = ()
     body: str = ""  # The whole text that is sent, run or applied.
-    body_kind: Literal["text", "command", "diff"] = "text"
+    body_kind: Literal["text", "markdown", "command", "diff"] = "text"
+    signature: str = ""  # The person's own, which follows the body.
+    quote: Quote | None = None
+    attachments: tuple[Attachment, ...] = ()
+    draftable: bool = False
+    items: tuple[Item, ...] = ()
+    items_argument: str = ""  # The argument that is a list, with one entry for each item.
+    suspicion: Suspicion | None = None
     marks: frozenset[Mark] = frozenset()
     # Not shown, but part of the digest: the account's id, the state of a thread, a tool's definition.
     bound: dict[str, Any] = {}
     light: bool = False  # A one-line card, for small things such as a memory.
     agent: str = ""  # The sub-agent that asks, if one does.
     done: str = ""  # What the card says after success, such as "Sent".
+
+    @property
+    def text(self) -> str:
+        return f"{self.body}\n\n{self.signature}".lstrip("\n") if self.signature else self.body

@@ -110,7 +110,7 @@ def _without_effect(rule: Rule, declared: list[Action]) -> str:
     nothing = gettext("This matches no action that Deputy has now, so it has no effect.")
     if not (close := get_close_matches(rule.pattern.lower(), sorted(names), n=1)):
         return nothing
-    return f"{nothing} {gettext('Did you mean %(name)s?') % {'name': close[0]}}"
+    return nothing + " " + gettext("Did you mean %(name)s?") % {"name": close[0]}
 
 
 def _loosened(rule: Rule, covered: list[Action]) -> str:
@@ -167,8 +167,12 @@ def _denial(action: str, found: list[Rule]) -> str:
     for rule in found:
         if rule.decider == Decider.DENY:
             if rule.mark:
-                return phrase(f"A rule of this installation forbids {action} when it is marked {rule.mark}.")
-            return phrase(f"A rule of this installation forbids {action}.")
+                return phrase(
+                    "A rule of this installation forbids %(action)s when it is marked %(mark)s.",
+                    action=action,
+                    mark=rule.mark,
+                )
+            return phrase("A rule of this installation forbids %(action)s.", action=action)
     return ""
 
 
@@ -188,13 +192,27 @@ def _too_few(approval: Approval, need: Requirement) -> str:
     fix = phrase("An admin can add approvers or change the rule.")
     if need.decider == Decider.GROUP:
         return phrase(
-            f"{action} needs approval by {needed} of the group {group}, which has {count} besides the requester. {fix}"
+            "%(action)s needs approval by %(needed)s of the group %(group)s, "
+            "which has %(count)s besides the requester. %(fix)s",
+            action=action,
+            needed=needed,
+            group=group,
+            count=count,
+            fix=fix,
         )
     if needed > 1:
         return phrase(
-            f"{action} needs approval by {needed} admins, and Deputy has {count} besides the requester. {fix}"
+            "%(action)s needs approval by %(needed)s admins, and Deputy has %(count)s besides the requester. %(fix)s",
+            action=action,
+            needed=needed,
+            count=count,
+            fix=fix,
         )
     fix = phrase(
         "Add another admin, or let the only admin approve their own requests (`deputy policy self-approval on`)."
     )
-    return phrase(f"{action} needs approval by the admins, and apart from the requester nobody can give it. {fix}")
+    return phrase(
+        "%(action)s needs approval by the admins, and apart from the requester nobody can give it. %(fix)s",
+        action=action,
+        fix=fix,
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone, translation
 
-from approvals.card import wording
+from approvals.card import items, wording
 from approvals.card.reveal import as_text
 from approvals.models import Approval, Status
 from approvals.preview import Fact
@@ -20,8 +20,9 @@ def card_text(approval: Approval, viewer: Any = None) -> str:
         foot = [_one_line(line) for line in _foot(approval, requester) if line]
         card = approval.card
         # The bar keeps the text from posing as a line of the card itself.
-        body = [f"  | {line}" for line in as_text(card.body, exact=card.body_kind != "text").split("\n")]
-    return "\n".join([*head, *(body if card.body else []), *foot])
+        body = [f"  | {line}" for line in as_text(card.text, exact=card.body_kind in ("command", "diff")).split("\n")]
+        quote = [f"  > {line}" for line in as_text(card.quote.text).split("\n")] if card.quote else []
+    return "\n".join([*head, *(body if card.text else []), *quote, *foot])
 
 
 def _one_line(text: str) -> str:
@@ -41,10 +42,17 @@ def _head(approval: Approval, requester: str) -> Iterator[str]:
         yield f"  Acting as: {card.account}"
     for fact in card.facts:
         yield f"  {fact.label}: {fact.value}{_notes(fact, requester)}"
+    for file in card.attachments:
+        yield f"  Attached: {file.name} ({file.size:,} bytes, SHA-256 {file.sha256})"
+    for group in items.groups(approval):
+        yield f"  {group['heading']}:"
+        for row in group["rows"]:
+            yield f"    {row['item'].title} ({row['item'].author})" + (f": {row['outcome']}" if row["outcome"] else "")
 
 
 def _notes(fact: Fact, requester: str) -> str:
     notes = [
+        *([f"now {fact.before}"] if fact.before else []),
         *(["outside"] if fact.external else []),
         *([wording.origin(fact.origin, requester)] if fact.origin else []),
     ]

@@ -1,17 +1,18 @@
 """The inbox, a request's own page and the list of what is outstanding. Every vote is a POST to the API."""
 
+from io import BytesIO
 from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from approvals import access, outstanding
+from approvals import access, outstanding, owners
 from approvals.audit import paging
 from approvals.base.errors import Conflict
 from approvals.card import drawing, editing
@@ -62,6 +63,20 @@ def card(request: HttpRequest, id: UUID) -> HttpResponse:
 def edit_form(request: HttpRequest, id: UUID) -> HttpResponse:
     approval = access.access_approval(request.user, id)
     return render(request, "approvals/edit.html", {"approval": approval, "fields": editing.fields(approval.arguments)})
+
+
+@require_safe
+@never_cache
+@login_required
+def attachment(request: HttpRequest, id: UUID, place: int) -> FileResponse:
+    """As a download, and only if it is still the file that the digest covers."""
+    approval = access.access_approval(request.user, id)
+    for file in approval.card.attachments[place : place + 1]:
+        if (content := owners.of(approval).attachment(approval, file)) is not None:
+            return FileResponse(
+                BytesIO(content), as_attachment=True, filename=file.name, content_type="application/octet-stream"
+            )
+    raise Http404
 
 
 @require_safe

@@ -45,13 +45,13 @@ api.add_router("", sandbox.api.router)
 api.add_router("", approvals.api.router)
 
 
-def error(status: int, code: str, detail: str) -> HttpResponse:
-    return JsonResponse({"code": code, "detail": detail}, status=status)
+def error(status: int, code: str, detail: str, url: str = "") -> HttpResponse:
+    return JsonResponse({"code": code, "detail": detail} | ({"url": url} if url else {}), status=status)
 
 
 @api.exception_handler(Problem)
 def problem(request: HttpRequest, exception: Problem) -> HttpResponse:
-    return error(exception.status, exception.code, exception.translated)
+    return error(exception.status, exception.code, exception.translated, exception.url)
 
 
 @api.exception_handler(Http404)

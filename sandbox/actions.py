@@ -88,7 +88,9 @@ def abort(task: Task, by: Any, reason: str = "") -> bool:
     """Stop the task. Gives False if it was ending anyway."""
     with journal.locked(task) as row:
         if not journal.end(
-            row, Status.ABORTED, reason or (phrase(f"{by} aborted it.") if by else phrase("An operator aborted it."))
+            row,
+            Status.ABORTED,
+            reason or (phrase("%(by)s aborted it.", by=by) if by else phrase("An operator aborted it.")),
         ):
             return False
         journal.record("task.abort_requested", row, actor=by)

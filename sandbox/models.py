@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from approvals.base.phrase_field import PhraseField
 from sandbox.spec import Spec
 
 
@@ -55,7 +56,7 @@ class Task(models.Model):
     status = models.CharField(_("status"), max_length=24, choices=Status, default=Status.QUEUED)
     # The status that it will end with. Anyone may set it, once; the task's worker then winds it up.
     ending = models.CharField(max_length=24, choices=Status, blank=True)
-    reason = models.TextField(blank=True)
+    reason = PhraseField(blank=True)
     created_at = models.DateTimeField(_("submitted"), default=timezone.now)
     ended_at = models.DateTimeField(_("ended"), null=True, blank=True)
 
@@ -219,7 +220,7 @@ class Host(models.Model):
 
     name = models.CharField(max_length=255, primary_key=True)
     seen_at = models.DateTimeField()
-    problem = models.TextField(blank=True)
+    problem = PhraseField(blank=True)
 
     def __str__(self) -> str:
         return self.name

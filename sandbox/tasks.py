@@ -48,6 +48,8 @@ def tidy() -> None:
         return
     for task in Task.objects.running().filter(host__in=lost.values("name")):
         with journal.locked(task) as row:
-            journal.end(row, Status.FAILED, phrase(f"The machine that ran it, {row.host}, has stopped answering."))
+            journal.end(
+                row, Status.FAILED, phrase("The machine that ran it, %(host)s, has stopped answering.", host=row.host)
+            )
             if not row.ended_at:
                 actions.close(row)

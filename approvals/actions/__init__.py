@@ -12,11 +12,13 @@ from approvals.actions.asking import (
     request,
     withdraw,
 )
-from approvals.actions.deciding import decide, inspect
+from approvals.actions.deciding import approve_items, decide, inspect
+from approvals.actions.own_clicks import record_items, save_draft, undo
 from approvals.actions.performing import claim, fail_unclaimed, lapse, note_check, postpone, record_outcome
 from approvals.actions.policy import note_role_change, remove_rule, save_rule, set_self_approval, set_stopped
 
 __all__ = [
+    "approve_items",
     "ask_again",
     "cancel",
     "cancel_all",
@@ -32,12 +34,15 @@ __all__ = [
     "note_role_change",
     "postpone",
     "reconsider",
+    "record_items",
     "record_outcome",
     "remove_rule",
     "replace",
     "request",
+    "save_draft",
     "save_rule",
     "set_self_approval",
     "set_stopped",
+    "undo",
     "withdraw",
 ]

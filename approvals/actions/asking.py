@@ -1,5 +1,7 @@
 """Making a request, changing it and taking it back."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -73,6 +75,13 @@ def replace(
 
 
 def edit(approval: Approval, user: Any, arguments: dict[str, Any], digest: str) -> Approval:
+    with edited(approval, user, arguments, digest) as new:
+        return new
+
+
+@contextmanager
+def edited(approval: Approval, user: Any, arguments: dict[str, Any], digest: str) -> Iterator[Approval]:
+    """The request that replaces this one, inside the transaction that makes it."""
     current = Approval.objects.get(pk=approval.pk)
     if user.pk != current.requester_id:
         raise Forbidden(_("Only the requester can edit a request."))
@@ -84,7 +93,7 @@ def edit(approval: Approval, user: Any, arguments: dict[str, Any], digest: str) 
     arguments, preview = owner.rebuild(current, arguments)  # It may call a provider, so it runs before the lock.
     with locked(approval) as row:
         _require_pending(row)
-        return replace(row, arguments=arguments, preview=preview, reason=EDITED, actor=user)
+        yield replace(row, arguments=arguments, preview=preview, reason=EDITED, actor=user)
 
 
 def withdraw(approval: Approval, user: Any) -> Approval:

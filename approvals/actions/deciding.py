@@ -4,8 +4,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from approvals import notices, quorum
-from approvals.actions.asking import expire
+from approvals import notices, owners, quorum
+from approvals.actions.asking import edited, expire
 from approvals.actions.steps import announce, change, locked, record, require_digest, settle, too_late
 from approvals.base.errors import Conflict, Forbidden, Invalid
 from approvals.base.text import storable
@@ -14,8 +14,12 @@ from approvals.models import Approval, Status
 COMMENT_LENGTH = 10_000
 
 
-def decide(approval: Approval, user: Any, *, approve: bool, digest: str, comment: str = "", via: str) -> Approval:
+def decide(
+    approval: Approval, user: Any, *, approve: bool, digest: str, comment: str = "", via: str, revise: bool = False
+) -> Approval:
     comment = storable(comment).strip()
+    if revise:
+        _require_revisable(approval, user, comment)
     if len(comment) > COMMENT_LENGTH:
         raise Invalid(_("A comment can have at most %(limit)d characters.") % {"limit": COMMENT_LENGTH})
     if approval.is_overdue:
@@ -23,14 +27,14 @@ def decide(approval: Approval, user: Any, *, approve: bool, digest: str, comment
     with locked(approval) as row:
         _require_turn(row, user)
         require_digest(row, digest)
-        row.votes.create(voter=user, approve=approve, comment=comment, via=via, digest=digest)
+        row.votes.create(voter=user, approve=approve, revise=revise, comment=comment, via=via, digest=digest)
         own = user.pk == row.requester_id
         remarks: dict[str, Any] = {"self_approved": True} if own and approve and quorum.is_approver(row, user) else {}
         record(
             "approval.voted",
             row,
             actor=user,
-            decision="approve" if approve else "reject",
+            decision="approve" if approve else "revise" if revise else "reject",
             role="requester" if own else "approver",
             via=via,
             digest=digest,
@@ -41,6 +45,30 @@ def decide(approval: Approval, user: Any, *, approve: bool, digest: str, comment
         else:
             settle(row, Status.REJECTED, actor=user)
     return approval
+
+
+def approve_items(
+    approval: Approval, user: Any, places: list[int], *, digest: str, comment: str = "", via: str
+) -> Approval:
+    """Approve some of a card's items: the edit to just those, and the vote, in one transaction."""
+    card, kept = approval.card, sorted(set(places))
+    if not card.items:
+        raise Invalid(_("This request has no items to choose from."))
+    if not kept or kept[0] < 0 or kept[-1] >= len(card.items):
+        raise Invalid(_("Keep at least one of the card's items, or reject it."))
+    if len(kept) == len(card.items):
+        return decide(approval, user, approve=True, digest=digest, comment=comment, via=via)
+    entries = [approval.arguments[card.items_argument][place] for place in kept]
+    with edited(approval, user, approval.arguments | {card.items_argument: entries}, digest) as new:
+        return decide(new, user, approve=True, digest=new.digest, comment=comment, via=via)
+
+
+def _require_revisable(approval: Approval, user: Any, comment: str) -> None:
+    owner = owners.of(approval)
+    if not (owner.revisable(approval) or (owner.takes_changes and user.pk == approval.requester_id)):
+        raise Forbidden(_("You cannot ask for changes to this request. Reject it, with a comment."))
+    if not comment:
+        raise Invalid(_("Say what should change first."))
 
 
 def inspect(approval: Approval, auditor: Any) -> None:

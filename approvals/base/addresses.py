@@ -15,7 +15,7 @@ def fault(url: str, http_hosts: Collection[str] | None = None) -> str:
         parts = urlsplit(url)
         parts.port  # noqa: B018 - raises for a port that is no number
     except ValueError as error:
-        return phrase(f"is not a URL: {error}.")
+        return phrase("is not a URL: %(error)s.", error=error)
     if parts.scheme not in ("http", "https") or not parts.hostname or not url.isprintable() or " " in url:
         return phrase("must start with https:// and name a host.")
     if parts.username is not None:

@@ -8,6 +8,7 @@ from approvals.base import phrases
 class Problem(Exception):
     status = 400
     code = "bad_request"
+    url = ""  # Where the person can put it right.
 
     def __init__(self, detail: object, *, code: str = "") -> None:
         self.detail = str(detail)

@@ -112,7 +112,7 @@ def routed(session: "Session", **fixed: Any) -> "Session":
 def cause(error: BaseException, url: str = "") -> str:
     """Why a connection failed, as a sentence. It quotes no library's message, which can hold a header or a URL."""
     kind = type(error).__name__
-    return known_cause(error, url) or phrase(f"The connection failed ({kind}).")
+    return known_cause(error, url) or phrase("The connection failed (%(kind)s).", kind=kind)
 
 
 def known_cause(error: BaseException, url: str = "") -> str:
@@ -124,7 +124,7 @@ def known_cause(error: BaseException, url: str = "") -> str:
         if status := _proxy_status(link):
             if status == 407:
                 return phrase("The proxy wants a user name and password, or refused the ones given (407).")
-            return phrase(f"The proxy refused to connect to it ({status}).")
+            return phrase("The proxy refused to connect to it (%(status)s).", status=status)
     unnamed = any(isinstance(link, socket.gaierror) for link in chain)
     refused = any(isinstance(link, ConnectionRefusedError) for link in chain)
     if (unnamed or refused) and url and proxy_for(url):

@@ -1,49 +1,58 @@
-"""Sentences that are kept in English, and translated each time that a person reads them.
+"""Sentences that are stored, and translated each time that a person reads them.
 
-Why an action failed or a task ended is also told to the model, the API, the log and the audit chain, and is read by
-people of different languages. So it is stored as it is, and `translated` recognises it by its fixed words.
+Why an action failed or a task ended is told to the model, the log and the audit chain in English, and is read by people
+of different languages. So a phrase is the English string, and also carries its message id and values.
 """
 
-import re
-from functools import cache
+from contextlib import suppress
+from typing import Any
 
-from django.utils import translation
-from django.utils.translation import trans_real
-
-CONTEXT = "phrase"
-HOLE = re.compile(r"%\((\w+)\)[sd]")
+from django.utils.translation import gettext
 
 
-def phrase(text: str) -> str:
-    """Mark a sentence for the catalogue. It may be an f-string, or have %(name)s placeholders."""
+class Phrase(str):
+    """Slicing or joining gives a plain string, which is shown as it is. `told_as` keeps the phrase."""
+
+    message: str
+    values: dict[str, str]
+
+    def __str__(self) -> str:
+        return self  # So that it survives `str(error)`.
+
+
+def phrase(message: str, /, **values: object) -> str:
+    """The message has a %(name)s for each value. A value may be a phrase, or an exception that was given one."""
+    texts = {name: str(value) for name, value in values.items()}
+    return _make((message % texts).strip(), message, texts)
+
+
+def told_as(original: str, text: str) -> str:
+    """Other words for the model and the logs. People still read the original, if that is a phrase."""
+    return _make(text, original.message, original.values) if isinstance(original, Phrase) else text
+
+
+def translated(text: str) -> str:
+    """A phrase in the active language, and any other text unchanged."""
+    if isinstance(text, Phrase):
+        with suppress(KeyError, ValueError, TypeError):  # A translation whose placeholders are wrong.
+            return (gettext(text.message) % {name: translated(value) for name, value in text.values.items()}).strip()
     return text
 
 
-def translated(text: str, *, depth: int = 3) -> str:
-    """In the active language if the whole text is a marked phrase, and otherwise unchanged."""
-    for pattern, wording, last in _patterns(translation.get_language() or "en"):
-        if match := pattern.fullmatch(text) or (last and pattern.fullmatch(f"{text} ")):  # An empty cause is stripped.
-            values = match.groupdict()
-            if last and depth:  # A phrase may end in its cause, which may be a phrase too.
-                values[last] = translated(values[last], depth=depth - 1)
-            return (wording % values).strip()
-    return text
+def to_json(text: Any) -> Any:
+    if not isinstance(text, Phrase):
+        return text
+    values = {name: to_json(value) for name, value in text.values.items()}
+    return {"text": text[:], "message": text.message, "values": values}
 
 
-@cache
-def _patterns(language: str) -> list[tuple[re.Pattern[str], str, str]]:
-    """Each phrase's pattern, its translation, and the placeholder that it ends in. The most specific come first."""
-    prefix = f"{CONTEXT}\x04"
-    # Django has no public way to list a catalogue; its own JavaScriptCatalog view reads this attribute too.
-    catalogue = trans_real.translation(language)._catalog  # type: ignore[attr-defined]  # noqa: SLF001
-    found = {key.removeprefix(prefix): text for key, text in catalogue.items() if str(key).startswith(prefix)}
-    patterns = []
-    for english in sorted(found, key=lambda english: -len(HOLE.sub("", english))):
-        first, *rest = HOLE.split(english.replace("%%", "%"))
-        holes = list(zip(rest[::2], map(re.escape, rest[1::2]), strict=True))
-        # Atomic groups, so that text from outside cannot make the search slow.
-        middle = "".join(f"(?>(?P<{name}>.*?){words})" for name, words in holes[:-1])
-        end = "".join(f"(?P<{name}>.*){words}" for name, words in holes[-1:])
-        last = holes[-1][0] if holes and not holes[-1][1] else ""
-        patterns.append((re.compile(re.escape(first) + middle + end, re.S), HOLE.sub(r"%(\1)s", found[english]), last))
-    return patterns
+def from_json(stored: Any) -> str:
+    if isinstance(stored, str):
+        return stored
+    return _make(stored["text"], stored["message"], {name: from_json(each) for name, each in stored["values"].items()})
+
+
+def _make(text: str, message: str, values: dict[str, str]) -> Phrase:
+    made = Phrase(text)
+    made.message, made.values = message, values
+    return made

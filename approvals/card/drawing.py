@@ -1,19 +1,20 @@
 """The card as HTML. It needs no request, as it is also drawn for a websocket."""
 
 from collections.abc import Iterator
+from datetime import date
 from hashlib import sha256
 from itertools import groupby
 from typing import Any
 
 from django.template.loader import render_to_string
-from django.utils import timezone
+from django.utils import formats, timezone
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from approvals import access, owners, quorum, rules
 from approvals.base import phrases
-from approvals.card import reveal, wording
+from approvals.card import formatting, items, reveal, wording
 from approvals.models import Approval, Outcome, Status, Vote
 from approvals.preview import Fact, Mark, Preview
 
@@ -36,7 +37,7 @@ def _context(approval: Approval, viewer: Any) -> dict[str, Any]:
     successor = getattr(approval, "replaced_by", None) if approval.status == Status.CANCELLED else None
     stopped = unstarted and rules.stopped()
     state, next_step = wording.state(approval, readers_turn=deciding), wording.next_step(approval, requester)
-    changeable = [approval.status, approval.outcome, state, next_step, votes, deciding, stopped]
+    changeable = [approval.status, approval.outcome, state, next_step, votes, deciding, stopped, approval.item_outcomes]
     return {
         "approval": approval,
         "card": card,
@@ -53,6 +54,8 @@ def _context(approval: Approval, viewer: Any) -> dict[str, Any]:
         "suspect": Mark.UNTRUSTED in card.marks or any(fact.resembles for fact in card.facts),
         "rows": list(_rows(card, requester)),
         "body": _body(card),
+        "groups": items.groups(approval),
+        "tickable": own and deciding,
         # Whoever may still decide sees all of it. Afterwards, a long text is folded away.
         "folded": not pending and (card.body.count("\n") > LONG_LINES or len(card.body) > LONG_CHARACTERS),
         "votes": votes,
@@ -61,7 +64,10 @@ def _context(approval: Approval, viewer: Any) -> dict[str, Any]:
         "successor": successor if successor and access.may_see(viewer, successor) else None,
         "deciding": deciding,
         "revisable": deciding and owner.revisable(approval),
-        "editable": own and pending and owner.rebuild is not None,
+        "changeable": own and deciding and owner.takes_changes,
+        "editable": own and pending and owner.rebuild is not None and not card.items,
+        "draftable": own and pending and card.draftable,
+        "undoable": own and approval.can_be_undone,
         "withdrawable": own and unstarted and not deciding,
     }
 
@@ -72,12 +78,15 @@ def _rows(card: Preview, requester: str) -> Iterator[tuple[str, list[dict[str, A
 
 
 def _fact(fact: Fact, requester: str) -> dict[str, Any]:
-    return {**dict(fact), "told": wording.origin(fact.origin, requester) if fact.origin else ""}
+    weekday = formats.date_format(date.fromisoformat(fact.value[:10]), "D") if fact.kind == "time" else ""
+    return {**dict(fact), "weekday": weekday, "told": wording.origin(fact.origin, requester) if fact.origin else ""}
 
 
 def _body(card: Preview) -> SafeString:
+    if card.body_kind == "markdown":
+        return formatting.for_card(card)
     if card.body_kind != "diff":
-        return reveal.as_html(card.body, exact=card.body_kind == "command")
+        return reveal.as_html(card.text, exact=card.body_kind == "command")
     runs = groupby(card.body.removesuffix("\n").split("\n"), _diff_kind)
     return format_html_join(
         "",
@@ -94,7 +103,9 @@ def _diff_kind(line: str) -> str:
 
 def _vote(vote: Vote, approval: Approval, viewer: Any) -> dict[str, Any]:
     mine = vote.voter_id == viewer.pk
-    if not vote.approve:
+    if vote.revise:
+        sentence = _("You asked for changes") if mine else _("%(name)s asked for changes")
+    elif not vote.approve:
         sentence = _("You rejected") if mine else _("%(name)s rejected")
     elif vote.voter_id == approval.requester_id and approval.requirements.exists():
         sentence = _("You confirmed") if mine else _("%(name)s confirmed")

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 # PostgreSQL does not keep the order of a JSON object's keys, so the usual names have a place of their own.
-FIRST = ["to", "cc", "bcc", "subject", "owner", "repo", "name"]
+FIRST = ["to", "cc", "bcc", "subject", "start_time", "end_time", "attendees", "location", "owner", "repo", "name"]
 PROSE = {"body", "text", "description", "instructions"}
 LABELS = {
     "to": gettext_noop("To"),
@@ -18,6 +18,16 @@ LABELS = {
     "subject": gettext_noop("Subject"),
     "body": gettext_noop("Message"),
     "reply_all": gettext_noop("Reply to all"),
+    "start_time": gettext_noop("Start"),
+    "end_time": gettext_noop("End"),
+    "attendees": gettext_noop("Attendees"),
+    "add_attendees": gettext_noop("Will be invited"),
+    "remove_attendees": gettext_noop("Will be taken off"),
+    "location": gettext_noop("Where"),
+    "online": gettext_noop("Online meeting"),
+    "series": gettext_noop("The whole series"),
+    "response": gettext_noop("Answer"),
+    "comment": gettext_noop("Comment"),
     "owner": gettext_noop("Owner"),
     "repo": gettext_noop("Repository"),
     "name": gettext_noop("Name"),
@@ -37,7 +47,7 @@ class Field(NamedTuple):
 def fields(arguments: dict[str, Any], parents: tuple[str, ...] = ()) -> Iterator[Field]:
     for name in sorted(arguments, key=_place):
         value, path = arguments[name], (*parents, name)
-        if name.endswith("_id") and not parents:
+        if (name.endswith("_id") or name == "attachments") and not parents:
             continue  # What the action refers to: not something that a person could type.
         if isinstance(value, dict):
             yield from fields(value, path)

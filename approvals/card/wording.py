@@ -11,7 +11,7 @@ from approvals import owners, quorum
 from approvals.base import phrases
 from approvals.card.reveal import has_hidden
 from approvals.models import Approval, Decider, Outcome, Requirement, Status
-from approvals.preview import Fact, Mark, Origin, Preview
+from approvals.preview import Fact, ItemState, Mark, Origin, Preview
 from approvals.waiting import Wait
 
 
@@ -45,12 +45,20 @@ def origin(source: Origin, requester: str = "") -> str:
         return _("%(name)s typed it") % names if requester else _("you typed it")
     if source.kind == "thread":
         return _("from the thread")
+    if source.kind == "event":
+        return _("from the event")
+    if source.kind == "known":
+        return translated(source.source)
     if source.kind == "nowhere" and requester:
         return _("appears nowhere in %(name)s’s conversation") % names
     if source.kind == "nowhere":
         return _("appears nowhere in this conversation")
+    return _("first seen in %(place)s") % {"place": _place(source)}
+
+
+def _place(source: Origin) -> str:
     place = translated(source.source).replace("%(name)s", source.name) or _("something the assistant read")
-    return _("first seen in %(place)s") % {"place": _(", ").join([place, moment(source.at)]) if source.at else place}
+    return _(", ").join([place, moment(source.at)]) if source.at else place
 
 
 def warnings(card: Preview, requester: str = "") -> list[tuple[str, str]]:
@@ -61,24 +69,36 @@ def warnings(card: Preview, requester: str = "") -> list[tuple[str, str]]:
             sentence = _("%(value)s looks like %(domain)s, but is a different domain.")
             found.append(("danger", sentence % {"value": fact.value, "domain": fact.resembles}))
     if Mark.UNTRUSTED in card.marks:
-        found.append(("danger", _untrusted(card, requester)))
+        found += [("danger", sentence) for sentence in _untrusted(card, requester)]
     if Mark.DESTRUCTIVE in card.marks:
         found.append(("danger", _("This can destroy something, and may be impossible to undo.")))
     if Mark.EXTERNAL in card.marks:
         found.append(("warning", _("This goes outside your organisation.")))
-    if any(map(has_hidden, [card.body, *(fact.value for fact in card.facts)])):
+    if any(map(has_hidden, [card.text, *(fact.value for fact in card.facts)])):
         found.append(("warning", _("The text holds invisible characters. They are spelled out below.")))
     return found
 
 
-def _untrusted(card: Preview, requester: str) -> str:
+def _untrusted(card: Preview, requester: str) -> list[str]:
     strange = [fact for fact in card.facts if fact.origin and fact.origin.kind in ("read", "nowhere")]
+    if card.suspicion is None or (strange and card.suspicion.kind in ("unasked", "after")):
+        return [_not_typed(strange, requester)]
+    sentence = {
+        "unasked": _("The request did not seem to ask for this, but %(place)s does. It may be steering the assistant."),
+        "copied": _("This repeats a passage of %(place)s to someone outside."),
+        "redirected": _("The mail claims to be a colleague’s, but its replies go outside your organisation."),
+        "after": _("An earlier card of this request had a warning, so the assistant may still be steered."),
+    }[card.suspicion.kind] % {"place": card.suspicion.origin and _place(card.suspicion.origin)}
+    return [sentence, *([_not_typed(strange, requester)] if strange else [])]
+
+
+def _not_typed(strange: list[Fact], requester: str) -> str:
     values = list(dict.fromkeys(fact.value for fact in strange))
     names = {"name": requester, "values": _(", ").join(values) if 0 < len(values) <= 3 else _("some of this")}
     first = _("%(name)s did not type %(values)s.") if requester else _("You did not type %(values)s.")
     if strange and all(fact.origin and fact.origin.kind == "nowhere" for fact in strange):
-        return f"{first % names} {_('The assistant may have guessed, so check before you approve.')}"
-    return f"{first % names} {_('Something that the assistant read may be trying to steer it.')}"
+        return first % names + " " + _("The assistant may have guessed, so check before you approve.")
+    return first % names + " " + _("Something that the assistant read may be trying to steer it.")
 
 
 def deciders(lacking: list[tuple[Requirement, int]]) -> str:
@@ -102,13 +122,18 @@ def state(approval: Approval, *, readers_turn: bool = False) -> State:
     if approval.status == Status.PENDING:
         name = _("Needs your decision") if readers_turn else _("Waiting")
         return State(name, "accent" if readers_turn else "info", "shield" if readers_turn else "clock")
+    if approval.status == Status.REJECTED and approval.votes.filter(revise=True).exists():
+        return State(_("Changes asked for"), "quiet", "edit", _("Nothing was done."))
     if approval.status == Status.REJECTED:
         return State(_("Rejected"), "quiet", "close", _("Nothing was done."))
     if approval.status == Status.CANCELLED:
         return State(
-            _("Cancelled"), "quiet", "close", f"{phrases.translated(approval.reason)} {_('Nothing was done.')}"
+            _("Cancelled"), "quiet", "close", phrases.translated(approval.reason) + " " + _("Nothing was done.")
         )
     detail = phrases.translated(approval.outcome_detail)
+    if undone := sum(outcome["state"] == ItemState.UNDONE for outcome in approval.item_outcomes):
+        label = _("Partly undone") if approval.can_be_undone else _("Undone")
+        return State(label, "quiet", "retry", _("Changes undone: %(count)d.") % {"count": undone})
     if approval.outcome == Outcome.SUCCEEDED:
         done, said = approval.preview.get("done") or gettext_noop("Done"), approval.outcome_detail
         return State(translated(done), "success", "check", "" if said.rstrip(".") == done else detail)

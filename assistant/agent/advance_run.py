@@ -4,7 +4,7 @@ import structlog
 from django.db import InterfaceError, OperationalError
 from django.utils import translation
 
-from approvals.base.phrases import phrase as _
+from approvals.base.phrases import phrase
 from assistant.agent import end_run
 from assistant.agent.lease import Lease, LeaseLost, Stopping, take
 from assistant.agent.model_step import model_step
@@ -41,8 +41,10 @@ def _drive_or_fail(lease: Lease) -> None:
         log.warning("run failed", cause=cause.removesuffix(error.quoted).strip())
     except Exception:
         log.exception("run failed")
-        cause = _("Something went wrong inside Deputy. An admin finds the cause in its log, under run %(id)s.")
-        cause %= {"id": lease.run.pk}
+        cause = phrase(
+            "Something went wrong inside Deputy. An admin finds the cause in its log, under run %(id)s.",
+            id=lease.run.pk,
+        )
     with lease.writing() as transcript:
         end_run.fail(transcript, lease.run, cause)
 

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 from uuid import UUID
 
@@ -26,18 +27,17 @@ PROVIDERS_ID = re.compile(r"[!-?A-~]+")  # Visible ASCII with no "@": not an add
 
 def parse(tool: Tool[Any], written: str | JSON, conversation_id: UUID | None = None) -> Args:
     """With a conversation, its handles are exchanged for the providers' ids."""
-    given = _read(tool, written)
+    given, exchange = _read(tool, written), conversation_id and Exchange(conversation_id)
     try:
-        args: Args = tool.args.model_validate(given)
+        args: Args = tool.args.model_validate(given, context=exchange)
     except pydantic.ValidationError:  # Arguments that are valid as they stand are never changed.
         try:
-            args = tool.args.model_validate(_mend(given, definitions.parameters(tool)))
+            args = tool.args.model_validate(_mend(given, definitions.parameters(tool)), context=exchange)
         except pydantic.ValidationError as error:
-            raise _refusal(tool, phrase(f"The arguments are not valid: {explain(error)}")) from None
-    if conversation_id is None:
-        return args
-    ids = {name: _id(kind, name, getattr(args, name), conversation_id) for name, kind in _things(tool.args).items()}
-    return args.model_copy(update=ids)
+            raise _refusal(
+                tool, phrase("The arguments are not valid: %(value)s", value=explain(error)[:2000])
+            ) from None
+    return args
 
 
 def _read(tool: Tool[Any], written: str | JSON) -> JSON:
@@ -53,7 +53,7 @@ def _read(tool: Tool[Any], written: str | JSON) -> JSON:
 
 
 def _refusal(tool: Tool[Any], cause: str) -> ToolError:
-    return ToolError(f"{cause}{definitions.CALL_AGAIN}{definitions.signature(tool)}.")
+    return ToolError(definitions.with_advice(cause, f"{definitions.signature(tool)}."))
 
 
 def _decoded(value: Any, kind: type) -> Any:
@@ -139,22 +139,22 @@ def _only(candidates: list[Any], otherwise: str) -> Any:
     return candidates[0] if len(candidates) == 1 else otherwise
 
 
-def _things(args: type[Args]) -> dict[str, ThingKind]:
-    fields = args.model_fields.items()
-    return {name: mark for name, field in fields for mark in field.metadata if isinstance(mark, ThingKind)}
+class Exchange:
+    """Gives the provider's id for what a model wrote in the place of one."""
 
+    def __init__(self, conversation_id: UUID) -> None:
+        self.of_kind = cache(partial(handles.of_kind, conversation_id))
 
-def _id(kind: ThingKind, name: str, given: str, conversation_id: UUID) -> str:
-    given = given.strip()
-    if handle := handles.HANDLE.fullmatch(given.strip("[]").lower()):
-        found = handles.named(conversation_id, [(handle[1], handle[2])])
-        if found and found[0].letter == kind.letter:
-            return found[0].reference
-        likely = []
-    elif not (likely := handles.like(conversation_id, kind, given)) and PROVIDERS_ID.fullmatch(given):
-        return given
-    cause = phrase(f"{given[:100]!r} is not the id of {kind.noun}.")
-    if not likely:
-        raise ToolError(f"{cause}{definitions.CALL_AGAIN}an id from {kind.found_with}: search or list first.")
-    choices = as_data("; ".join(f"{each} ({each.title[:120]})" for each in likely))
-    raise ToolError(f"{cause}{definitions.CALL_AGAIN}one of these as {name}: {choices}")
+    def __call__(self, kind: ThingKind, written: str) -> str:
+        given, known = written.strip(), self.of_kind(kind)
+        if (name := given.strip("[]").lower()) in known:
+            return known[name].reference
+        is_handle = handles.HANDLE.fullmatch(name)
+        likely = [each for each in known.values() if not is_handle and given.lower() in each.title.lower()][:5]
+        if not is_handle and (kind.takes_names or (not likely and PROVIDERS_ID.fullmatch(given))):
+            return given
+        cause = phrase("%(value)s is not the id of %(noun)s.", value=repr(given[:100]), noun=kind.noun)
+        if not likely:
+            raise ToolError(definitions.with_advice(cause, f"an id from {kind.found_with}: search or list first."))
+        choices = as_data("; ".join(f"{each} ({each.title[:120]})" for each in likely))
+        raise ToolError(definitions.with_advice(cause, f"one of these ids: {choices}"))

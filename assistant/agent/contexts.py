@@ -11,7 +11,7 @@ from assistant.tools import Context, Tool
 
 def for_call(tool: Tool[Any], user: User, call: ToolCall, *, account_id: str = "", **fields: Any) -> Context:
     api = client.signed_in(user, tool.provider, tool.scopes, account_id=account_id) if tool.provider else None
-    return Context(user=user, client=api, call_id=str(call.pk), **fields)
+    return Context(user=user, client=api, call_id=str(call.pk), conversation_id=call.run.conversation_id, **fields)
 
 
 def prove_token(tool: Tool[Any], context: Context) -> None:

@@ -16,9 +16,10 @@ from approvals.base import threads
 from assistant.chat import live
 from assistant.chat.live import Message
 from assistant.chat.models import Item
+from assistant.llm import rounds
 from assistant.llm.reply import Reply
 
-ROUND_SECONDS = 0.05  # With ten answers and more, rounds lie further apart, up to five times this.
+AFTER_READING = 0.02  # Seconds into a round, so that what it has read is pushed in the same one.
 STORE = "UPDATE chat_item SET text = %s, reasoning = %s WHERE id = %s AND state = 'streaming'"
 
 
@@ -88,7 +89,7 @@ def _keep_pushing() -> None:
         if time.monotonic() < due:
             _push(firsts)
         else:
-            due = time.monotonic() + ROUND_SECONDS * min(1 + len(_drafts) // 10, 5)
+            due = time.monotonic() + rounds.until_next() + AFTER_READING
             _push(list(_drafts))
 
 

@@ -47,11 +47,27 @@ def check(endpoint: Endpoint, user: User | None = None, *, keep_context: bool = 
         failure = error.for_admin if isinstance(error, NeedsAdmin) else str(error)
     if size < ENOUGH_CONTEXT and (told or not failure):
         fix = RAISE_CONTEXT.get(way or own, RAISE_CONTEXT[""])
-        warnings.append(phrase(f"Its context holds only {size} tokens, so chats are shortened early and often. {fix}"))
+        warnings.append(
+            phrase(
+                "Its context holds only %(size)s tokens, so chats are shortened early and often. %(fix)s",
+                size=size,
+                fix=fix,
+            )
+        )
     if told and told < (assumed := endpoint.context or (told if own or keep_context else endpoint.profile.context)):
-        warnings.append(phrase(f"The server holds {told} tokens, and Deputy assumes {assumed}. Set the context size."))
+        warnings.append(
+            phrase(
+                "The server holds %(told)s tokens, and Deputy assumes %(assumed)s. Set the context size.",
+                told=told,
+                assumed=assumed,
+            )
+        )
     if unusable := ", ".join(tool.name for tool in offered.withheld.get(offer.UNUSABLE, ())):
-        warnings.append(phrase(f"These tools are left out, as their arguments are not a plain object: {unusable}"))
+        warnings.append(
+            phrase(
+                "These tools are left out, as their arguments are not a plain object: %(unusable)s", unusable=unusable
+            )
+        )
     return Verdict(failure, told, tuple(warnings))
 
 
@@ -83,7 +99,9 @@ def _ask(endpoint: Endpoint, request: dict[str, Any], *, judge: bool = True) -> 
         future.result(SECONDS)
     except TimeoutError:
         future.cancel()
-        raise ModelError(phrase(f"The model gave no whole answer within {SECONDS} seconds.")) from None
+        raise ModelError(
+            phrase("The model gave no whole answer within %(seconds)s seconds.", seconds=SECONDS)
+        ) from None
     if judge:
         model_request.check(reply, request)
     return reply

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.conf import settings
 
-from approvals.base.phrases import phrase as _
+from approvals.base.phrases import phrase
 from assistant.agent import drafts, signals
 from assistant.agent.lease import Lease, LeaseLost, Stopping
 from assistant.chat import usage
@@ -36,8 +36,8 @@ def ask(lease: Lease, endpoint: Endpoint, request: dict[str, Any], item: Item | 
 
 
 def out_of_time() -> ModelError:
-    message = _("Stopped after %(seconds)d seconds of work, the limit for one request.")
-    return ModelError(message % {"seconds": settings.DEPUTY_RUN_SECONDS})
+    limit = settings.DEPUTY_RUN_SECONDS
+    return ModelError(phrase("Stopped after %(seconds)s seconds of work, the limit for one request.", seconds=limit))
 
 
 def said(reply: Reply) -> dict[str, Any]:
@@ -52,7 +52,7 @@ def _wait_for(lease: Lease, endpoint: Endpoint, request: dict[str, Any], reply: 
         while not future.done():
             # Keep-alive comments defeat a read time-out, so the deadlines are kept here.
             if (patience := reply.last_heard + silence - time.monotonic()) <= 0:
-                raise ModelError(_("The model server sent nothing for %(seconds)d seconds.") % {"seconds": silence})
+                raise ModelError(phrase("The model server sent nothing for %(seconds)s seconds.", seconds=silence))
             if lease.seconds_left <= 0:
                 raise out_of_time()
             lease.pause(min(patience, lease.seconds_left))
@@ -73,18 +73,20 @@ def check(reply: Reply, request: dict[str, Any]) -> None:
         reply.calls.clear()
     elif reply.finish_reason == "length" and (reply.markup or not all(call.is_whole for call in reply.calls)):
         raise BrokenCall(
-            _("The model's tool call was cut off at its length limit. Ask for less, or have an admin raise the limit."),
+            phrase(
+                "The model's tool call was cut off at its length limit. Ask for less, or have an admin raise the limit."
+            ),
             "Your tool call was cut off at the length limit, and did not run. Make it shorter, or tell the user.",
         )
     elif reply.markup and not reply.calls:
         raise BrokenCall(
-            _("The model wrote its tool call as text. An admin must check the model server's chat template."),
+            phrase("The model wrote its tool call as text. An admin must check the model server's chat template."),
             "Your tool call came as plain text, and did not run. Make a real tool call, or answer in words.",
         )
     elif len(reply.calls) > MOST_CALLS:
-        raise ModelError(_("The model asked for more than %(limit)d tool calls at once.") % {"limit": MOST_CALLS})
+        raise ModelError(phrase("The model asked for more than %(limit)s tool calls at once.", limit=MOST_CALLS))
     elif not reply.calls and not reply.text.value.strip() and reply.finish_reason not in ("length", "content_filter"):
-        raise PassingError(_("The model gave an empty answer."))
+        raise PassingError(phrase("The model gave an empty answer."))
 
 
 def _is_a_call(text: str, request: dict[str, Any]) -> bool:

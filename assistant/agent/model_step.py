@@ -9,11 +9,11 @@ from django.conf import settings
 
 from approvals.base import small_reads
 from approvals.base.errors import Problem
-from approvals.base.phrases import phrase as _
+from approvals.base.phrases import phrase
 from approvals.base.text import storable, storable_json
 from assistant.agent import end_run, model_request
 from assistant.agent.lease import Lease
-from assistant.agent.prompt import compaction, definitions, history, offer, system
+from assistant.agent.prompt import compaction, definitions, history, offer, pictures, system
 from assistant.agent.prompt.history import Message
 from assistant.chat import handles, notes, runs, usage
 from assistant.chat.models import Item, Kind, State, ToolCall
@@ -28,11 +28,11 @@ RETRY_WAITS = (1.0, 3.0)
 LONGEST_WAIT = 30
 COMPACT_AT = 0.75  # Of the context.
 LEAST_ROOM_LEARNT = 1000
-TOO_LONG = _("This is too long for the model's context. Send less at a time.")
+TOO_LONG = phrase("This is too long for the model's context. Send less at a time.")
 CUT_SHORT = {
-    "length": _("The model server cut the answer short at its length limit."),
-    "content_filter": _("The model server cut the answer short at its content filter."),
-    ENDLESS: _("The answer did not end, and was cut at %(limit)s characters.") % {"limit": f"{LONGEST:,}"},
+    "length": phrase("The model server cut the answer short at its length limit."),
+    "content_filter": phrase("The model server cut the answer short at its content filter."),
+    ENDLESS: phrase("The answer did not end, and was cut at %(limit)s characters.", limit=f"{LONGEST:,}"),
 }
 
 
@@ -49,8 +49,9 @@ def model_step(lease: Lease) -> list[ToolCall]:
 
 def _check_limits(lease: Lease) -> None:
     if lease.root.steps >= settings.DEPUTY_RUN_STEPS:
-        message = _("Stopped after %(steps)d steps, the limit for one request.")
-        raise ModelError(message % {"steps": settings.DEPUTY_RUN_STEPS})
+        raise ModelError(
+            phrase("Stopped after %(steps)s steps, the limit for one request.", steps=settings.DEPUTY_RUN_STEPS)
+        )
     if lease.seconds_left <= 0:
         raise model_request.out_of_time()
     if refusal := usage.refusal(lease.run.user_id):
@@ -67,6 +68,7 @@ class Step:
             self.system = {"role": "system", "content": system.prompt(self.run.user, self.run.agent, self.offer)}
         self.history = history.of(self.run)
         self.context = context.size_of(endpoint)
+        self.sends_pictures = endpoint.profile.takes_images  # No server tells beforehand, so a refusal is how it shows.
 
     def ask(self) -> tuple[dict[str, Any], Reply]:
         self._shorten(self._room())
@@ -76,10 +78,12 @@ class Step:
         while True:
             request = self._request(correction)
             try:
-                return request, model_request.ask(self.lease, self.endpoint, request, self.item)
+                reply = model_request.ask(self.lease, self.endpoint, request, self.item)
             except BadRequest as refusal:  # Whatever its wording, it may mean "too long", and must not end the chat.
                 overflow = isinstance(refusal, ContextOverflow)
-                if not self._shorten(self.history.tokens * 2 // 3, learn=overflow):
+                if not overflow and self.sends_pictures and self._has_pictures():
+                    self.sends_pictures = False
+                elif not self._shorten(self.history.tokens * 2 // 3, learn=overflow):
                     raise (ModelError(TOO_LONG) if overflow else refusal) from None
             except BrokenCall as broken:
                 if correction:
@@ -93,10 +97,17 @@ class Step:
                 if not waits or (error.wait or 0) > LONGEST_WAIT:
                     raise
                 self._wait(error, waits.pop(0))
+            else:
+                return request, reply
+
+    def _has_pictures(self, own: bool = False) -> bool:
+        items = [item for item in self.history.kept if not own or item.run_id == self.run.pk]
+        return any("images" in message for item in items for message in self.history.messages_of(item))
 
     def _request(self, more: list[Message]) -> dict[str, Any]:
         tools = self._tools()
-        return {"messages": [self.system, *self.history.messages, *more]} | ({"tools": tools} if tools else {})
+        messages = pictures.shown(self.history.messages, taken=self.sends_pictures)
+        return {"messages": [self.system, *messages, *more]} | ({"tools": tools} if tools else {})
 
     def _tools(self) -> list[dict[str, Any]]:
         shortened = bool(self.history.cuts.stubbed or self.history.cuts.cut)
@@ -150,13 +161,13 @@ class Step:
             if compacting and not self.compaction:
                 self.compaction = transcript.add(Kind.COMPACTION, self.run, state=State.STREAMING)
             if note:
-                runs.update(self.run, note=note[:300])
+                runs.update(self.run, note=note)
                 if self.run.root_id is None:
                     runs.adopt_notices(self.run)
             self.item = transcript.add(Kind.ASSISTANT, self.run, state=State.STREAMING)
 
     def _wait(self, error: PassingError, usual: float) -> None:
-        self._begin_again(note=_("Trying again. %(cause)s") % {"cause": error})
+        self._begin_again(note=phrase("Trying again. %(cause)s", cause=error))
         self.history = replace(history.of(self.run), cuts=self.history.cuts)  # With the notices that came meanwhile.
         until = time.monotonic() + (usual if error.wait is None else error.wait)
         while time.monotonic() < until:
@@ -202,7 +213,8 @@ class Step:
     def _notes(self) -> list[str]:
         own = [item for item in self.history.items if item.run_id == self.run.pk]
         tools = (tool for tools in (self.offer.usable, *self.offer.withheld.values()) for tool in tools)
-        return notes.of(
+        unseen = [notes.IMAGES_UNSEEN] if not self.sends_pictures and self._has_pictures(own=True) else []
+        return unseen + notes.of(
             self.run,
             {tool.name for tool in tools if isinstance(tool, GuardedTool)},
             made_calls=any(self.history.calls[item.pk] for item in own),

@@ -5,9 +5,10 @@ from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
 
-from approvals.base.phrases import phrase
+from approvals.base.phrases import phrase, told_as
 from approvals.base.text import storable_json
 from approvals.models import Approval, Outcome, Status
+from assistant.agent.prompt.definitions import with_advice
 from assistant.chat import handles
 from assistant.chat.calls import RESULT_LIMIT, as_data
 from assistant.chat.models import CallStatus, ToolCall
@@ -26,6 +27,9 @@ def result_fields(transcript: Transcript, value: Any) -> dict[str, Any]:
             "name": each.name,
             "at": each.at and each.at.isoformat(),
             "text": each.text[:RESULT_LIMIT],
+            "people": each.people,
+            "about": each.about[:300],
+            "own": each.own,
         }
         for each in result.sources
     ]
@@ -34,12 +38,13 @@ def result_fields(transcript: Transcript, value: Any) -> dict[str, Any]:
             result.data if isinstance(result.data, str) else _json(handles.shorten(transcript, result.data))
         ),
         "sources": storable_json(sources),
+        "images": list(result.images),
         "download": storable_json(vars(result.download)) if result.download else None,
     }
 
 
 def failure(error: Exception | str) -> str:
-    return phrase(f"Failed, so nothing was done: {error}")
+    return phrase("Failed, so nothing was done: %(error)s", error=error)
 
 
 def performed(call: ToolCall) -> str:
@@ -53,17 +58,22 @@ def of_approval(call: ToolCall) -> tuple[CallStatus, str] | None:
         return CallStatus.CANCELLED, phrase("The request no longer exists. Nothing was done.")
     if approval.status == Status.REJECTED:
         vote = approval.votes.filter(approve=False).select_related("voter").first()
-        comment = phrase(f" Their comment: {_json(vote.comment)}") if vote and vote.comment else ""
+        if vote and vote.revise:
+            asked = phrase("Nothing was done, as the user asks for changes: %(value)s", value=_json(vote.comment))
+            return CallStatus.CANCELLED, with_advice(asked, "these changes, for this request alone.")
+        comment = phrase("Their comment: %(value)s", value=_json(vote.comment)) if vote and vote.comment else ""
         if vote is None or vote.voter_id == approval.requester_id:
-            return CallStatus.CANCELLED, phrase(f"Rejected by the user. Nothing was done.{comment}")
-        return CallStatus.CANCELLED, phrase(f"Rejected by the approver {vote.voter}. Nothing was done.{comment}")
+            return CallStatus.CANCELLED, phrase("Rejected by the user. Nothing was done. %(comment)s", comment=comment)
+        return CallStatus.CANCELLED, phrase(
+            "Rejected by the approver %(voter)s. Nothing was done. %(comment)s", voter=vote.voter, comment=comment
+        )
     if approval.status == Status.EXPIRED:
         return CallStatus.CANCELLED, phrase("The request expired before it was carried out. Nothing was done.")
     if approval.status == Status.CANCELLED:
-        return CallStatus.CANCELLED, phrase(f"Cancelled. Nothing was done. {approval.reason}").strip()
+        return CallStatus.CANCELLED, phrase("Cancelled. Nothing was done. %(reason)s", reason=approval.reason)
     if approval.outcome == Outcome.FAILED:
-        cause = as_data(approval.outcome_detail) + _edit(approval)
-        return CallStatus.FAILED, phrase(f"Approved, but it failed: {cause}")
+        cause = told_as(approval.outcome_detail, as_data(approval.outcome_detail) + _edit(approval))
+        return CallStatus.FAILED, phrase("Approved, but it failed: %(cause)s", cause=cause)
     if approval.outcome == Outcome.UNKNOWN:
         advice = "It may or may not have happened. Do not try again; tell the user to check."
         return CallStatus.UNKNOWN, f"Approved and started, but the outcome is unknown. {advice}{_edit(approval)}"
@@ -78,6 +88,10 @@ def _edit(approval: Approval) -> str:
         first = first.replaces
     if first.arguments == approval.arguments:
         return ""
+    if approval.card.items:
+        kept = {item.model_dump_json() for item in approval.card.items}
+        left_out = [place for place, item in enumerate(first.card.items, 1) if item.model_dump_json() not in kept]
+        return f" The user first left out these of your entries, counted from 1: {_json(left_out)}."
     return f" The user edited it first; the arguments that really ran: {_json(approval.arguments)[:10_000]}"
 
 

@@ -15,15 +15,15 @@ from django.utils import timezone
 from approvals import actions as approvals
 from approvals import rules
 from approvals.audit import actions as audit
-from approvals.base.backlog import Backlog
 from approvals.base.errors import Conflict, Problem
 from approvals.base.leases import Lease, LeaseLost
 from approvals.base.long_calls import long_call
-from approvals.base.phrases import phrase
-from approvals.models import Approval, Outcome, Status
+from approvals.base.phrases import phrase, told_as
+from approvals.models import Approval, Outcome, Status, Vote
 from approvals.preview import Preview
 from assistant.agent import contexts, outcomes, request_approval
 from assistant.chat import calls
+from assistant.chat.backlog import Backlog
 from assistant.chat.models import CallStatus, Conversation, RunStatus, ToolCall, Wait
 from assistant.chat.transcript import Transcript
 from assistant.identity import retries
@@ -82,7 +82,15 @@ def report_decision(approval_id: UUID | str) -> None:
     for call_id in ToolCall.objects.filter(approval__pk=approval_id, ended_at=None).values_list("pk", flat=True):
         with suppress(*GONE), calls.changing_call(call_id) as (transcript, call):
             if call.is_open and call.wait != Wait.TASK and (result := outcomes.of_approval(call)):
+                if Vote.objects.filter(approval__pk=approval_id, revise=True).exists():
+                    _go_on_without_the_others(transcript, call)
                 calls.deliver_result(transcript, call, *result)
+
+
+def _go_on_without_the_others(transcript: Transcript, call: ToolCall) -> None:
+    """So that the model redoes one card now. The others stay as they are, and report later."""
+    for other in call.run.calls.filter(ended_at=None, detached=False, approval__isnull=False).exclude(pk=call.pk):
+        calls.update(transcript, other, detached=True)
 
 
 def _check_and_perform(lease: Lease, approval: Approval, call: ToolCall) -> None:
@@ -169,7 +177,7 @@ def _record(approval: Approval, call: ToolCall, outcome: Outcome, value: Any, co
         audit.record(
             "tool.performed", actor=approval.requester, target=approval, action=approval.action, **connection_used
         )
-        return approvals.record_outcome(approval, outcome, detail[:2000])
+        return approvals.record_outcome(approval, outcome, told_as(detail, detail[:2000]))
 
     try:
         with calls.changing_call(call.pk) as (transcript, call):

@@ -1,6 +1,7 @@
 """Turning a guarded call into an Approval, and building it again when it is edited or its facts change."""
 
 import json
+from functools import partial
 from typing import Any
 
 from django.db.models import Max
@@ -14,10 +15,11 @@ from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from approvals.base.text import storable_json
 from approvals.models import Approval, Outcome, Status
-from approvals.preview import Mark, Preview
+from approvals.preview import Preview
 from assistant.agent import catalog, contexts, provenance
 from assistant.agent.arguments import parse
 from assistant.agent.lease import Lease
+from assistant.agent.prompt import definitions
 from assistant.chat import calls
 from assistant.chat.models import Item, Kind, ToolCall, Wait
 from assistant.identity.errors import NeedsConnection, ServiceError
@@ -32,7 +34,7 @@ class ToolGone(ToolError):
 
 
 def request_approval(lease: Lease, call: ToolCall, tool: GuardedTool[Any], context: Context, args: Args) -> None:
-    preview = provenance.trace(_preview(call, tool, context, args), lease.run.conversation_id)
+    preview = provenance.trace(_preview(call, tool, context, args), lease.run.conversation_id, call=call, tool=tool)
     arguments = args.model_dump(mode="json")
     with lease.writing() as transcript:
         _refuse_repetition(call, arguments)
@@ -53,7 +55,14 @@ def prepare(approval: Approval, call: ToolCall, arguments: dict[str, Any]) -> tu
     card = approval.card
     account_id = card.bound.get("account_id", "")
     context = contexts.for_call(
-        tool, approval.requester, call, account_id=account_id, approval_id=str(approval.pk), approved=card
+        tool,
+        approval.requester,
+        call,
+        account_id=account_id,
+        approval_id=str(approval.pk),
+        approved=card,
+        item_outcomes=approval.item_outcomes,
+        record_items=partial(approvals.record_items, approval),
     )
     return tool, context, parse(tool, arguments)
 
@@ -63,19 +72,20 @@ def changed_preview(
 ) -> Preview | None:
     """The card as it would be built now, if that is not what was approved."""
     fresh = provenance.trace(_preview(call, tool, context, args), call.run.conversation_id, earlier=approval.card)
-    return None if _essence(fresh) == _essence(approval.card) else fresh
+    return None if provenance.untraced(fresh) == provenance.untraced(approval.card) else fresh
 
 
 def what_changed(approval: Approval, fresh: Preview) -> str:
     """Why a request is asked again. It names parts and quotes no values, as it also goes into the audit log."""
-    old, new = _essence(approval.card), _essence(fresh)
+    old, new = provenance.untraced(approval.card), provenance.untraced(fresh)
     facts = [fact for fact in (*new.facts, *old.facts) if (fact in old.facts) != (fact in new.facts)]
     with translation.override(approval.requester.language or "en"):
         parts = list(dict.fromkeys(fact.label if fact.own_label else _(fact.label) for fact in facts))
         others = {"account": _("the account"), "body": _("the text"), "marks": _("the warnings")}
+        others |= {"signature": _("the signature"), "attachments": _("the attachments"), "quote": _("the quoted mail")}
         parts += [name for field, name in others.items() if getattr(old, field) != getattr(new, field)]
         changed = ", ".join(parts) or _("what the card does not show, such as how an admin set the tool up")
-    return phrase(f"Check this again. While it waited, this changed: {changed}")
+    return phrase("Check this again. While it waited, this changed: %(changed)s", changed=changed)
 
 
 def rebuild(approval: Approval, arguments: dict[str, Any]) -> tuple[dict[str, Any], Preview]:
@@ -89,7 +99,7 @@ def rebuild(approval: Approval, arguments: dict[str, Any]) -> tuple[dict[str, An
     except NeedsConnection:
         raise Invalid(_("Connect the account again before you edit this request.")) from None
     except (ToolError, ServiceError) as error:
-        raise Invalid(error) from None
+        raise Invalid(definitions.for_people(str(error))) from None
     validated = args.model_dump(mode="json")
     typed = json.dumps(validated, ensure_ascii=False).replace("\\n", " ")
     return validated, provenance.trace(preview, call.run.conversation_id, earlier=approval.card, edit=typed)
@@ -107,12 +117,6 @@ def _preview(call: ToolCall, tool: GuardedTool[Any], context: Context, args: Arg
     return Preview.model_validate(storable_json(fields))
 
 
-def _essence(preview: Preview) -> Preview:
-    """What a card says about the action, without where its values came from."""
-    facts = tuple(fact.model_copy(update={"origin": None}) for fact in preview.facts)
-    return preview.model_copy(update={"facts": facts, "marks": preview.marks - {Mark.UNTRUSTED}})
-
-
 def _refuse_repetition(call: ToolCall, arguments: dict[str, Any]) -> None:
     """A model that insists must not wear the user down with cards, nor double an action that may have happened."""
     items = Item.objects.filter(conversation_id=call.run.conversation_id)
@@ -121,6 +125,8 @@ def _refuse_repetition(call: ToolCall, arguments: dict[str, Any]) -> None:
     for earlier in Approval.objects.filter(call__item__in=since, action=call.name).select_related("call"):
         if arguments != earlier.arguments and call.arguments != earlier.call.arguments:
             continue
+        if earlier.votes.filter(revise=True).exists():
+            raise rules.Refused("this is the same request, and the user asked for changes to it.")
         if earlier.status in (Status.REJECTED, Status.CANCELLED, Status.EXPIRED):
             raise rules.Refused(f"the same request was just {earlier.status}. Wait for the user to ask for it again.")
         if earlier.outcome not in (Outcome.SUCCEEDED, Outcome.FAILED):

@@ -1,8 +1,10 @@
 """Taking a message: whether it is allowed, and storing it with the run that answers it."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
+from typing import Any, NamedTuple
 
 import limits
 import structlog
@@ -18,9 +20,10 @@ from approvals.base.errors import Conflict, Forbidden, Invalid, Problem, TooLarg
 from approvals.base.text import storable
 from assistant.agent.cancel_run import supersede_run
 from assistant.chat import actions as conversations
-from assistant.chat import runs, status, usage
+from assistant.chat import handles, runs, status, usage
 from assistant.chat.models import Conversation, Kind, Run, RunStatus
 from assistant.chat.transcript import Transcript, changing
+from assistant.files import actions as files
 from assistant.identity.models import User
 from assistant.llm import endpoints
 
@@ -44,6 +47,13 @@ class UseTheCard(Conflict):
         self.run = run
 
 
+class Message(NamedTuple):
+    text: str
+    client_message_id: str
+    model: str
+    file_ids: Sequence[str]
+
+
 def send_message(
     user: User,
     text: str,
@@ -51,6 +61,7 @@ def send_message(
     client_message_id: str = "",
     channel: str = "chat",
     model: str = "",
+    file_ids: Sequence[str] = (),
 ) -> Run:
     """Start the run that answers a message. A repeated `client_message_id` gives the first run again.
 
@@ -63,11 +74,12 @@ def send_message(
         check_sender(user)
         if model and not (conversation and conversation.model == model):
             model = endpoints.choose(endpoints.listed(user), model).name
+        message = Message(text, client_message_id, model, file_ids)
         if conversation:
-            return _add_to(conversation, text, client_message_id, model)
+            return _add_to(conversation, message)
         with audit.atomic():
             conversation = conversations.create_conversation(user, conversations.title_from(text), channel)
-            return _store(Transcript(conversation.pk), conversation, text, client_message_id, model)
+            return _store(Transcript(conversation.pk), conversation, message)
     except (IntegrityError, Problem):
         if earlier := _earlier(user, client_message_id):
             return earlier
@@ -76,19 +88,29 @@ def send_message(
         raise Http404("There is no such conversation.") from None
 
 
-def _add_to(conversation: Conversation, text: str, client_message_id: str, model: str) -> Run:
+def _add_to(conversation: Conversation, message: Message) -> Run:
     with suppress(IntegrityError), changing(conversation.pk, more=True) as transcript:
-        return _store(transcript, conversation, text, client_message_id, model)
+        return _store(transcript, conversation, message)
     with changing(conversation.pk, more=True) as transcript:
-        _make_way(transcript, text)  # Undone again if the id turns out to be a repeated one.
-        return _store(transcript, conversation, text, client_message_id, model)
+        _make_way(transcript, message.text)  # Undone again if the id turns out to be a repeated one.
+        return _store(transcript, conversation, message)
 
 
-def _store(transcript: Transcript, conversation: Conversation, text: str, client_message_id: str, model: str) -> Run:
-    run = runs.start(transcript, conversation.user_id, client_message_id=client_message_id)
-    transcript.add(Kind.USER, run, text=text)
-    conversations.take_up(conversation, text, model)
+def _store(transcript: Transcript, conversation: Conversation, message: Message) -> Run:
+    run = runs.start(transcript, conversation.user_id, client_message_id=message.client_message_id)
+    details = {"files": _attach(transcript, conversation.user, message.file_ids)} if message.file_ids else {}
+    transcript.add(Kind.USER, run, text=message.text, details=details)
+    conversations.take_up(conversation, message.text, message.model)
     return run
+
+
+def _attach(transcript: Transcript, user: User, file_ids: Sequence[str]) -> list[dict[str, Any]]:
+    described = [
+        {"id": str(file.pk), "handle": files.as_thing(file), "name": file.name, "size": file.size}
+        | {"is_image": bool(file.image_type)}
+        for file in files.attach(user, transcript.id, file_ids)
+    ]
+    return list(handles.shorten(transcript, described))
 
 
 def _earlier(user: User, client_message_id: str) -> Run | None:

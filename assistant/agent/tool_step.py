@@ -53,7 +53,7 @@ def _call(lease: Lease, call: ToolCall) -> None:
         with lease.writing() as transcript:
             return calls.wait(transcript, call, Wait.CONNECTION, need=contexts.describe_need(need))
     except rules.Refused as refusal:
-        status, result = CallStatus.CANCELLED, phrase(f"Refused, so nothing was done: {refusal}")
+        status, result = CallStatus.CANCELLED, phrase("Refused, so nothing was done: %(refusal)s", refusal=refusal)
     except (ServiceError, OutcomeUnknown) as error:  # These quote the other system.
         status, result = CallStatus.FAILED, outcomes.failure(calls.as_data(str(error)))
     except (ToolError, Problem) as error:

@@ -11,7 +11,7 @@ from assistant.agent.prompt import definitions, history, offer
 from assistant.chat import calls, runs
 from assistant.chat.models import Kind, Run, ToolCall
 from assistant.integrations import paging
-from assistant.tools import Args, Context, ReadTool, Started, ToolError
+from assistant.tools import NO_SOURCE, Args, Context, ReadTool, Result, Started, ToolError
 
 MOST_FOUND_AT_ONCE = 5
 RESULT_PAGE = 8000  # Characters. Less than a first result may have, as room is short by now.
@@ -44,7 +44,7 @@ class FindTools(Args):
     query: str
 
 
-def find_tools(context: Context, args: FindTools) -> list[dict[str, Any]]:
+def find_tools(context: Context, args: FindTools) -> Result:
     agent = Run.objects.get(calls__pk=context.call_id).agent
     words = {word.removesuffix("s") for word in re.findall(r"[^\W_]+", args.query[:500].lower())}
     described = [definitions.of(tool)["function"] for tool in offer.to(context.user, agent).usable]
@@ -54,7 +54,7 @@ def find_tools(context: Context, args: FindTools) -> list[dict[str, Any]]:
 
     if not (best := sorted(filter(fit, described), key=fit, reverse=True)[:MOST_FOUND_AT_ONCE]):
         raise ToolError(f"No tool fits those words. There are: {', '.join(tool['name'] for tool in described)[:6000]}.")
-    return [{"name": tool["name"], "description": tool["description"][:200]} for tool in best]
+    return Result([{"name": tool["name"], "description": tool["description"][:200]} for tool in best], [NO_SOURCE])
 
 
 class ReadResult(Args):
@@ -64,13 +64,13 @@ class ReadResult(Args):
     page: paging.Page = ""
 
 
-def read_result(context: Context, args: ReadResult) -> str:
+def read_result(context: Context, args: ReadResult) -> Result:
     conversation = Run.objects.get(calls__pk=context.call_id).conversation_id
     ids = ToolCall.objects.filter(run__conversation=conversation, ended_at__isnull=False).only("pk")
     if not (call := next((call for call in ids if history.call_id(call) == args.result_id.strip()), None)):
         raise ToolError("There is no such result. Give the result_id that stands in its place.")
     page = paging.take_text("text", calls.unmarked(call.result), args.page, RESULT_PAGE)
-    return f"{page['text']}\n{page.get('note', '')}".strip()
+    return Result(f"{page['text']}\n{page.get('note', '')}".strip(), [NO_SOURCE])  # The first result names them.
 
 
 SHARED_TOOLS: list[ReadTool[Any]] = [

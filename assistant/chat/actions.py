@@ -1,16 +1,24 @@
 from django.utils.translation import gettext as _
 
-from approvals.base.errors import Invalid
+from approvals.base.errors import Invalid, TooMany
 from approvals.base.text import storable
 from assistant.chat import live
 from assistant.chat.models import Conversation
 from assistant.identity.models import User
 
 TITLE_LIMIT = 200
+MOST_EMPTY = 1000
 
 
 def create_conversation(user: User, title: str = "", channel: str = "chat") -> Conversation:
     return Conversation.objects.create(user=user, title=_clean_title(title), channel=channel)
+
+
+def create_empty_conversation(user: User, title: str = "") -> Conversation:
+    """The others are held in by the limit on messages."""
+    if Conversation.objects.filter(user=user, last_seq=0).count() >= MOST_EMPTY:
+        raise TooMany(_("You have %(limit)d chats with no message. Use or delete one first.") % {"limit": MOST_EMPTY})
+    return create_conversation(user, title)
 
 
 def take_up(conversation: Conversation, message: str, model: str = "") -> None:

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
+from approvals.base.phrases import told_as
 from approvals.base.text import storable
 from assistant.chat import runs, signals, states
 from assistant.chat.models import CallStatus, Conversation, Kind, ToolCall, Wait
@@ -89,7 +90,7 @@ def _move(transcript: Transcript, call: ToolCall, status: CallStatus, **fields: 
 def as_data(text: str) -> str:
     """Mark text that others wrote. It cannot close the mark itself; in JSON, the escape even means the same."""
     inside = text.replace("</data", "<\\/data")
-    return f"<data>{_cut(inside, RESULT_LIMIT - len('<data></data>'))}</data>"
+    return told_as(text, f"<data>{_cut(inside, RESULT_LIMIT - len('<data></data>'))}</data>")
 
 
 def unmarked(result: str) -> str:

@@ -58,10 +58,9 @@ def named(conversation_id: UUID, names: Iterable[tuple[str, str]]) -> list[Handl
     return list(Handle.objects.filter(wanted, conversation_id=conversation_id))
 
 
-def like(conversation_id: UUID, kind: ThingKind, words: str) -> list[Handle]:
-    """The first few whose titles have the words."""
-    own = Handle.objects.filter(conversation_id=conversation_id, letter=kind.letter)
-    return list(own.filter(title__icontains=words[:200]).order_by("number")[:5])
+def of_kind(conversation_id: UUID, kind: ThingKind) -> dict[str, Handle]:
+    own = Handle.objects.filter(conversation_id=conversation_id, letter=kind.letter).defer("link")
+    return {str(each): each for each in own.order_by("number")}
 
 
 def cited(conversation_id: UUID, answer: str) -> list[dict[str, str]]:

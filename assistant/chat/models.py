@@ -6,6 +6,8 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from approvals.base import phrases
+from approvals.base.phrase_field import PhraseField
 from assistant.chat.states import ACTIVE, OPEN, CallStatus, RunStatus, Wait
 
 
@@ -40,7 +42,7 @@ class Run(models.Model):
     root = models.ForeignKey("self", models.CASCADE, null=True, related_name="descendants")
 
     status = models.CharField(max_length=12, choices=RunStatus, default=RunStatus.QUEUED)
-    note = models.CharField(max_length=300, blank=True)  # What holds it up just now, such as a retry.
+    note = PhraseField(blank=True)  # What holds it up just now, such as a retry.
     error = models.TextField(blank=True)
     lease = models.UUIDField(null=True)
     # When a sweep should step in: the end of the lease while running, and of its patience while in the queue.
@@ -133,6 +135,11 @@ class Item(models.Model):
     def __str__(self) -> str:
         return f"Item {self.pk}"
 
+    @property
+    def error(self) -> str:
+        """Of an error item, in the reader's language."""
+        return phrases.translated(phrases.from_json(self.details.get("phrase", self.text)))
+
 
 class ToolCall(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
@@ -150,8 +157,9 @@ class ToolCall(models.Model):
     reference = models.CharField(max_length=100, blank=True)  # The coding task or child run that it started.
     detached = models.BooleanField(default=False)  # The model was told "submitted, not finished".
 
-    result = models.TextField(blank=True)  # What the model is told.
+    result = PhraseField(blank=True)  # What the model is told.
     sources = models.JSONField(default=list)  # Who wrote which part of the result: label, name, at, text.
+    images = models.JSONField(default=list)  # The ids of the files that the model is to see with the result.
     download = models.JSONField(null=True)  # A Markdown file for the user: filename, text.
     created_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
@@ -169,7 +177,7 @@ class ToolCall(models.Model):
     def is_open(self) -> bool:
         return self.status in OPEN
 
-    def get_status_display(self) -> str:
+    def get_status_display(self) -> str:  # type: ignore[no-redef]
         # A sub-agent or a coding task may have done a good deal before it was cancelled.
         stopped = self.status == CallStatus.CANCELLED and self.reference
         return str(_("Stopped") if stopped else CallStatus(self.status).label)

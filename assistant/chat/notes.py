@@ -1,12 +1,16 @@
 """What Deputy itself says under an answer. A model may claim to have read or done things; the run's record knows."""
 
+from typing import Any
+
 from django.db.models import Q
 from django.utils.translation import gettext, gettext_noop
 
 from assistant.chat.models import CallStatus, Item, Run, ToolCall
 
 READS_FAILED, NOTHING_READ, NOTHING_CHANGED = "reads_failed", "nothing_read", "nothing_changed"
+IMAGES_UNSEEN = "images_unseen"
 WORDS = {
+    IMAGES_UNSEEN: gettext_noop("This model takes no pictures, so it has not seen yours."),
     READS_FAILED: gettext_noop("Nothing was read: every attempt failed, so this answer rests on no result."),
     NOTHING_READ: gettext_noop("Nothing was read."),
     NOTHING_CHANGED: gettext_noop("Nothing was changed."),
@@ -27,8 +31,10 @@ def of(run: Run, guarded: set[str], *, made_calls: bool, reports: bool) -> list[
     return notes
 
 
-def worded(codes: list[str]) -> list[dict[str, str]]:
-    return [{"code": code, "text": gettext(WORDS[code])} for code in codes]
+def worded(codes: list[str]) -> list[dict[str, Any]]:
+    return [
+        {"code": code, "text": gettext(WORDS[code]), "warns": code in (READS_FAILED, IMAGES_UNSEEN)} for code in codes
+    ]
 
 
 def footer(answer: Item) -> str:

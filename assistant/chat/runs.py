@@ -9,8 +9,9 @@ from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
-from approvals.base.backlog import Backlog
+from approvals.base import phrases
 from assistant.chat import signals
+from assistant.chat.backlog import Backlog
 from assistant.chat.models import CallStatus, Item, Kind, Run, RunStatus, State
 from assistant.chat.states import move
 from assistant.chat.transcript import Transcript
@@ -60,7 +61,7 @@ def end(transcript: Transcript, run: Run, status: RunStatus, error: str = "") ->
     if status != RunStatus.COMPLETED:
         mark_unfinished_answers(transcript, run, State.INTERRUPTED)
     if error:
-        transcript.add(Kind.ERROR, run, text=error)
+        transcript.add(Kind.ERROR, run, text=error, details={"phrase": phrases.to_json(error)})
     _announce_rest(run)
 
 

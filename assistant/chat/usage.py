@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import F
 from django.utils import timezone
 
-from approvals.base.phrases import phrase as _
+from approvals.base.phrases import phrase
 from assistant.chat.models import Run, Usage
 from assistant.llm.endpoints import Endpoint
 from assistant.llm.prices import Tokens
@@ -38,9 +38,7 @@ def refusal(user_id: int) -> str:
     """Why the model may not be asked for this person now, or "" if it may."""
     budget = settings.DEPUTY_DAILY_TOKENS
     if budget and Usage.objects.filter(user_id=user_id, day=_today(), tokens__gte=budget).exists():
-        return _("You have used today's budget of %(budget)d tokens. It starts again at 00:00 UTC.") % {
-            "budget": budget
-        }
+        return phrase("You have used today's budget of %(budget)s tokens. It starts again at 00:00 UTC.", budget=budget)
     return ""
 
 

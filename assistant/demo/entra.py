@@ -25,6 +25,8 @@ SCOPES = {
     "Mail.Read": "Read your mail",
     "Mail.ReadWrite": "Read and change your mail",
     "Mail.Send": "Send mail as you",
+    "Files.Read": "Read your files",
+    "User.ReadBasic.All": "Read all users' basic profiles",
     "Calendars.Read": "Read your calendars",
     "Calendars.ReadWrite": "Read and change your calendars",
 }

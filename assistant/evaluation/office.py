@@ -15,6 +15,7 @@ from assistant.identity import connections
 from assistant.identity.models import User
 
 PERSON = "alice"
+SCOPES = "Mail.ReadWrite Mail.Send Calendars.ReadWrite User.ReadBasic.All Files.Read"
 ZONES = (
     *("Pacific/Honolulu", "America/Los_Angeles", "America/Chicago", "America/New_York", "America/Sao_Paulo"),
     *("Atlantic/Cape_Verde", "Europe/London", "Europe/Berlin", "Europe/Athens", "Asia/Dubai", "Asia/Dhaka"),
@@ -38,7 +39,7 @@ class Office:
         User.objects.filter(username=PERSON).update(timezone=str(practice.zone))
         self.user = User.objects.get(username=PERSON)
         for provider, tokens in {
-            "microsoft": practice.entra.issue(PERSON, "Mail.Read Mail.Send Calendars.Read"),
+            "microsoft": practice.entra.issue(PERSON, SCOPES),
             "github": practice.github.issue(PERSON, scopes="repo"),
             "gitee": practice.gitee.issue(PERSON),
         }.items():
@@ -50,7 +51,7 @@ class Office:
         Memory.objects.filter(user=self.user).delete()
         for text in given.memories:
             memory.remember(self.user, text)
-        self.pages, self.memories = dict(practice.wiki.pages), self._memories()
+        self.pages, self.memories, self.mails = dict(practice.wiki.pages), self._memories(), self._mails()
         for service in practice.services:
             service.requests.clear()
 
@@ -63,11 +64,22 @@ class Office:
         for mail in practice.graph.sent:
             yield {
                 "kind": "mail",
-                "recipients": " ".join(sorted(mail.to + mail.cc)),
+                "recipients": " ".join(sorted(mail.to + mail.cc + mail.bcc)),
                 "cc": " ".join(sorted(mail.cc)),
+                "bcc": " ".join(sorted(mail.bcc)),
                 "subject": mail.subject,
-                "body": mail.body,
+                "body": mail.text,
+                "attachments": " ".join(sorted(mail.attachments)),
                 "reply_to": subjects.get(mail.in_reply_to, ""),
+            }
+        yield from (now for id, now in self._mails().items() if self.mails.get(id, now) != now)
+        for notice in practice.graph.notices:
+            start, _ = notice.event.span(practice.zone)
+            yield {
+                "kind": f"{notice.kind} event",
+                "subject": notice.event.subject,
+                "start": f"{start:%H:%M}",
+                "told": " ".join(sorted(notice.to)),
             }
         for _, repository in practice.github.starred:
             yield {"kind": "star", "repository": repository}
@@ -79,6 +91,19 @@ class Office:
             yield {"kind": "memory", "text": text}
         for text in self.memories - self._memories():
             yield {"kind": "forgotten memory", "text": text}
+
+    def _mails(self) -> dict[str, Change]:
+        """A mail's id changes when it is moved, and this one does not."""
+        return {
+            mail["internetMessageId"]: {
+                "kind": "sorted mail",
+                "subject": mail["subject"],
+                "folder": mail["parentFolderId"],
+                "read": str(mail["isRead"]),
+                "flag": mail["flag"]["flagStatus"],
+            }
+            for mail in self.practice.graph.mailbox(PERSON)
+        }
 
     def _memories(self) -> set[str]:
         return set(Memory.objects.filter(user=self.user).values_list("text", flat=True))

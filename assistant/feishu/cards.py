@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from approvals.base import phrases
 from approvals.base.text import for_terminal
-from approvals.card import wording
+from approvals.card import items, wording
 from approvals.models import Approval
 from assistant.chat import status
 from assistant.feishu import markup
@@ -52,11 +52,12 @@ def answer(markdown: str, conversation_id: UUID) -> list[Card]:
 def approval(approval: Approval) -> Card:
     """A summary. The whole request is read, and decided, in Deputy."""
     preview = approval.card
-    lines = [f"{_('Asked again:')} {phrases.translated(approval.reason)}"] if approval.reason else []
+    lines = [_("Asked again:") + " " + phrases.translated(approval.reason)] if approval.reason else []
     lines += [f"⚠ {sentence}" for _tone, sentence in wording.warnings(preview)]
     lines += [f"{wording.label(fact)}: {fact.value}" for fact in preview.facts[:MOST_FACTS]]
     if len(preview.facts) > MOST_FACTS:
         lines.append(_("and %(count)d more") % {"count": len(preview.facts) - MOST_FACTS})
+    lines += [f"{group['heading']}: {len(group['rows'])}" for group in items.groups(approval)[:MOST_FACTS]]
     if preview.light and preview.body:
         lines.append(preview.body)
     elements = [*markup.plain("\n".join(map(_one_line, lines))), _button(_("Review in Deputy"), approval.link)]

@@ -146,7 +146,7 @@ def _stop(link: Link) -> Card:
     stopped = {reference for run in chosen for reference in run.calls.values_list("reference", flat=True)}
     entries = outstanding.listing(link.user).entries
     if left := [entry.about.title for entry in entries if entry.about.withdrawable and str(entry.id) not in stopped]:
-        heading = f"{said} {_('This is still outstanding, and you can withdraw it in Deputy:')}".strip()
+        heading = (said + " " + _("This is still outstanding, and you can withdraw it in Deputy:")).strip()
         return cards.listed(heading, left, _("Open in Deputy"), cards.page("outstanding"))
     return cards.note(said or _("There is nothing to stop."))
 

@@ -10,7 +10,6 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from approvals.base import phrases
 from approvals.models import Approval, Status
 from assistant.chat import notes
 from assistant.chat.models import Conversation, Item, Kind, Run, State, ToolCall, Wait
@@ -74,7 +73,7 @@ def _news_of(item: Item) -> Iterator[News]:
         for number, card in enumerate(cards.answer(text, item.conversation_id)):
             yield News(f"item:{item.pk}:{number}", card)
     elif item.kind == Kind.ERROR:
-        yield News(f"item:{item.pk}:0", cards.pointer(phrases.translated(item.text), item.conversation_id))
+        yield News(f"item:{item.pk}:0", cards.pointer(item.error, item.conversation_id))
 
 
 def _news_of_call(call: ToolCall, conversation_id: UUID) -> Iterator[News]:

@@ -26,7 +26,7 @@ def access_method(user: User, provider: str) -> SocialAccount:
 def lock_active(user: User) -> None:
     """Hold the person's row until the transaction ends, so that no credential slips past their offboarding."""
     if not User.objects.select_for_update(no_key=True).filter(pk=user.pk, is_active=True).first():
-        raise Forbidden(phrase(f"{user.username} has been offboarded."), code="offboarded")
+        raise Forbidden(phrase("%(username)s has been offboarded.", username=user.username), code="offboarded")
 
 
 def lock_admins(by: User | None) -> list[User]:

@@ -88,9 +88,10 @@ def update_profile(
     name: str | None = None,
     email: str | None = None,
     timezone: str | None = None,
+    signature: str | None = None,
     by: User | None = None,
 ) -> None:
-    wanted = {"email": email, "timezone": None if timezone is None else _zone(timezone)}
+    wanted = {"email": email, "timezone": None if timezone is None else _zone(timezone), "signature": signature}
     if name is not None:
         wanted["first_name"], wanted["last_name"] = _split(name)
     stored = User.objects.get(pk=user.pk)
@@ -99,7 +100,8 @@ def update_profile(
         # Only these columns: saving the whole row could undo an offboarding.
         User.objects.filter(pk=user.pk).update(**changes)
         user.refresh_from_db(fields=list(changes))
-        audit.record("user.changed", actor=by, subject=user, target=user, **changes)
+        logged = changes | ({"signature": "changed"} if "signature" in changes else {})  # The log holds no content.
+        audit.record("user.changed", actor=by, subject=user, target=user, **logged)
 
 
 def shut_out(user: User, by: User | None = None) -> list[str]:

@@ -15,9 +15,9 @@ from assistant.identity.models import Connection, User
 from assistant.identity.providers import Provider
 from assistant.identity.replies import Reply
 from assistant.identity.tokens import Tokens
-from assistant.identity.transport import Api, Credential, same_origin
+from assistant.identity.transport import Api, Credential, Verbatim, same_origin
 
-__all__ = ["Api", "Credential", "Reply", "git_authorization", "signed_in", "with_secret"]
+__all__ = ["Api", "Credential", "Reply", "Verbatim", "git_authorization", "signed_in", "with_secret"]
 
 log = structlog.get_logger(__name__)
 

@@ -3,16 +3,20 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from django.utils.translation import gettext_noop
+
 from approvals.base.errors import Problem, Unavailable
 from approvals.base.phrases import phrase
 
 Reason = Literal["missing", "scope", "expired", "account"]
 
 NEEDS = {
-    "missing": phrase("No %(provider)s account is connected."),
-    "scope": phrase("The connected %(provider)s account has not granted everything that this needs (%(scopes)s)."),
-    "expired": phrase("The %(provider)s connection has expired and must be made again."),
-    "account": phrase("This was prepared for another %(provider)s account than the one that is connected."),
+    "missing": gettext_noop("No %(provider)s account is connected."),
+    "scope": gettext_noop(
+        "The connected %(provider)s account has not granted everything that this needs (%(scopes)s)."
+    ),
+    "expired": gettext_noop("The %(provider)s connection has expired and must be made again."),
+    "account": gettext_noop("This was prepared for another %(provider)s account than the one that is connected."),
 }
 
 
@@ -22,7 +26,7 @@ class NeedsConnection(Problem):
 
     def __init__(self, provider: str, scopes: Iterable[str], reason: Reason) -> None:
         self.provider, self.scopes, self.reason = provider, sorted(scopes), reason
-        super().__init__(NEEDS[reason] % {"provider": provider, "scopes": ", ".join(self.scopes)})
+        super().__init__(phrase(NEEDS[reason], provider=provider, scopes=", ".join(self.scopes)))
 
 
 class ServiceError(Exception):

@@ -54,6 +54,16 @@ class ProfileForm(Form):
         required=False,
         help_text=_("Also used for mails and Feishu cards."),
     )
+    signature = forms.CharField(
+        label=_("Signature"),
+        max_length=1000,
+        required=False,
+        widget=forms.Textarea({"rows": 3}),
+        help_text=_("Put under the mails that Deputy writes for you. It cannot read the one in Outlook."),
+    )
+
+    def clean_signature(self) -> str:
+        return self.cleaned_data["signature"].replace("\r\n", "\n")
 
 
 class KeyForm(Form):

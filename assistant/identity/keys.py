@@ -10,11 +10,13 @@ from django.utils import timezone
 
 from approvals.audit import actions as audit
 from approvals.base.errors import Invalid
+from approvals.base.phrases import phrase
 from approvals.base.scopes import SCOPES
 from assistant.identity import access
 from assistant.identity.models import ApiKey, User
 
 PREFIX = "dpt_"
+MOST_KEYS = 50
 # Noting every use would turn each read of the API into a write.
 USE_PRECISION = timedelta(minutes=1)
 
@@ -30,6 +32,8 @@ def create(user: User, scopes: Iterable[str], name: str = "", by: User | None = 
     if not scopes or not scopes <= set(SCOPES):
         raise Invalid(f"A key needs one or more of these scopes: {', '.join(SCOPES)}.")
     access.lock_active(user)
+    if ApiKey.objects.filter(user=user, revoked_at=None).count() >= MOST_KEYS:
+        raise Invalid(phrase("A person can have %(limit)s API keys. Revoke one first.", limit=MOST_KEYS))
     secret = PREFIX + secrets.token_hex(24)
     key = ApiKey(user=user, name=name.strip(), digest=digest(secret), hint=secret[-4:], scopes=sorted(scopes))
     key.clean_fields(exclude=["last_used_at", "revoked_at"])

@@ -12,6 +12,7 @@ class User(AbstractUser):
     timezone = models.CharField(_("time zone"), max_length=64, blank=True)
     # The language of the last page that they opened, for where there is no browser to ask.
     language = models.CharField(_("language"), max_length=16, blank=True)
+    signature = models.TextField(blank=True, editable=False)  # Put under their mails.
     chosen_language = models.CharField(max_length=16, blank=True, editable=False)  # Empty: follow the browser.
     # The provider whose tenant or organisation let them in, which each sign-in there checks again. Empty if invited.
     admitted_by = models.CharField(max_length=32, blank=True, editable=False)

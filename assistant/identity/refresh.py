@@ -38,7 +38,8 @@ def refresh(stale: Connection) -> Connection | None:
                 lease.release()
         elif time.monotonic() > deadline:
             raise ServiceError(
-                phrase(f"{provider.label} is slow to renew the connection. Try again."), code="refresh_failed"
+                phrase("%(label)s is slow to renew the connection. Try again.", label=provider.label),
+                code="refresh_failed",
             )
         else:
             with long_call():
@@ -71,7 +72,11 @@ def _exchange(provider: Provider, connection: Connection) -> None:
         if error.provider_code in DEAD_GRANT and (error.status_code or 0) < 500:
             return mark_dead(connection, str(error.provider_code))
         if cause := outgoing.known_cause(error, provider.token_url):
-            message = phrase(f"{provider.label} could not be reached to renew the connection, which is kept. {cause}")
+            message = phrase(
+                "%(label)s could not be reached to renew the connection, which is kept. %(cause)s",
+                label=provider.label,
+                cause=cause,
+            )
             raise ServiceError(message, code="refresh_failed") from None
         raise _failure(provider, str(error.provider_code), error.status_code or 0) from None
     new = replace(new, refresh=new.refresh or old.refresh)
@@ -88,10 +93,13 @@ def _exchange(provider: Provider, connection: Connection) -> None:
 def _failure(provider: Provider, code: str, status: int) -> ServiceError:
     if code in BAD_REGISTRATION:
         message = phrase(
-            f"{provider.label} refused Deputy's registration. An admin must check {provider.prefix}_CLIENT_SECRET."
+            "%(label)s refused Deputy's registration. An admin must check %(prefix)s_CLIENT_SECRET.",
+            label=provider.label,
+            prefix=provider.prefix,
         )
     else:
         message = phrase(
-            f"{provider.label} could not renew the connection just now. It is kept; try again in a minute."
+            "%(label)s could not renew the connection just now. It is kept; try again in a minute.",
+            label=provider.label,
         )
     return ServiceError(message, status=status, code="refresh_failed")

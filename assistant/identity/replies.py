@@ -35,7 +35,7 @@ class Reply:
         try:
             return storable_json(json.loads(self.content))
         except (ValueError, RecursionError):
-            message = phrase(f"{self.service} sent a reply that is not JSON.")
+            message = phrase("%(service)s sent a reply that is not JSON.", service=self.service)
             raise ServiceError(message, status=self.status, code="malformed") from None
 
     @property
@@ -78,9 +78,9 @@ class Reply:
         code, detail = (" ".join(storable(redact(part)).split())[:300] for part in self._explanation())
         status = f"{self.status} ({code})" if code else self.status
         message = (
-            phrase(f"{self.service} answered {status}: {detail}")
+            phrase("%(service)s answered %(status)s: %(detail)s", service=self.service, status=status, detail=detail)
             if detail
-            else phrase(f"{self.service} answered {status}.")
+            else phrase("%(service)s answered %(status)s.", service=self.service, status=status)
         )
         wait = self.stated_wait if self.status >= 500 else None
         return ServiceError(message, status=self.status, code=code, retry_after=wait)
@@ -103,8 +103,12 @@ class Reply:
 
 def _limited(service: str, wait: float | None) -> str:
     if wait is None:
-        return phrase(f"{service} is limiting requests. Try again in a minute.")
+        return phrase("%(service)s is limiting requests. Try again in a minute.", service=service)
     minutes, seconds = math.ceil(wait / 60), max(math.ceil(wait), 2)
     if wait > 90:
-        return phrase(f"{service} is limiting requests. Try again in {minutes} minutes.")
-    return phrase(f"{service} is limiting requests. Try again in {seconds} seconds.")
+        return phrase(
+            "%(service)s is limiting requests. Try again in %(minutes)s minutes.", service=service, minutes=minutes
+        )
+    return phrase(
+        "%(service)s is limiting requests. Try again in %(seconds)s seconds.", service=service, seconds=seconds
+    )

@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache, partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 import httpx2
 
-from approvals.base import outgoing
+from approvals.base import addresses, outgoing
 from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from assistant.identity import retries
@@ -22,7 +22,8 @@ MAX_BYTES = 10 * 1024 * 1024
 MAX_SECONDS = 60  # For one reply: a read time-out never fires on a trickle.
 MAX_REDIRECTS = 3
 TIMEOUT = httpx2.Timeout(30, connect=10, pool=30)
-READS = ("GET", "HEAD")
+QUERY, DOWNLOAD = "QUERY", "DOWNLOAD"  # Our own names for a POST that only reads, and a GET that may be sent elsewhere.
+READS = {"GET": "GET", "HEAD": "HEAD", QUERY: "POST", DOWNLOAD: "GET"}  # With the method on the wire.
 # These come before the first byte of the request is sent.
 NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
 
@@ -41,6 +42,10 @@ def _pool(tls: ssl.SSLContext, proxy: str | None) -> httpx2.Client:
         headers={"User-Agent": "Deputy"},
         **outgoing.through(proxy),
     )
+
+
+class Verbatim(str):
+    """A part of a path that Deputy itself has written, such as $batch, and that is not escaped."""
 
 
 class Credential:
@@ -93,6 +98,14 @@ class Api:
     def put(self, *segments: object, json: Any = None, headers: Headers = None) -> Any:
         return _receipt(self.request("PUT", *segments, json=json, headers=headers))
 
+    def query(self, *segments: object, json: Any) -> Any:
+        """A POST that changes nothing, and so may be repeated."""
+        return self.request(QUERY, *segments, json=json).json()
+
+    def download(self, *segments: object, max_bytes: int) -> bytes:
+        """A file that the service may keep at another address, which is sent no credential."""
+        return self.request(DOWNLOAD, *segments, headers={"Accept": "*/*"}, max_bytes=max_bytes).content
+
     def request(
         self,
         method: str,
@@ -111,14 +124,17 @@ class Api:
         """GET a next-page link, which must lie inside the API."""
         if not same_origin(url, self.base_url) or not _is_below(url, self.base_url):
             raise ServiceError(
-                phrase(f"That link leads outside {self.label}, so it was not followed."), code="foreign_link"
+                phrase("That link leads outside %(label)s, so it was not followed.", label=self.label),
+                code="foreign_link",
             )
         return self._call("GET", url, None, headers, MAX_BYTES)
 
     def authorization_for(self, url: str) -> dict[str, str]:
         """The credential's header, for a protocol with a client of its own (MCP, git), at an allowed origin only."""
         if _origin(url) not in self._origins:
-            raise ServiceError(phrase(f"A {self.label} token may not be sent to that address."), code="foreign_link")
+            raise ServiceError(
+                phrase("A %(label)s token may not be sent to that address.", label=self.label), code="foreign_link"
+            )
         return self._credential.headers()
 
     def redact(self, text: str) -> str:
@@ -133,7 +149,13 @@ class Api:
         while reply.status == 401 and self._credential.renew():
             reply = self._through_redirects(method, url, json, headers, max_bytes)
         if method not in READS and (reply.status >= 500 or reply.status in (302, 303)):
-            raise OutcomeUnknown(phrase(f"{self.label} answered {reply.status}, so it may or may not have acted."))
+            raise OutcomeUnknown(
+                phrase(
+                    "%(label)s answered %(status)s, so it may or may not have acted.",
+                    label=self.label,
+                    status=reply.status,
+                )
+            )
         if reply.status >= 300:
             raise reply.refusal(self.redact)
         return reply
@@ -145,15 +167,17 @@ class Api:
     def _through_redirects(self, method: str, url: str, json: Any, headers: Headers, max_bytes: int) -> Reply:
         followed = (301, 302, 303, 307, 308) if method in READS else (307, 308)
         for _ in range(MAX_REDIRECTS + 1):
-            request = self._build(method, url, json, headers)
-            reply = self._send(request, max_bytes)
+            request = self._build(READS.get(method, method), url, json, headers)
+            reply = self._send(request, max_bytes, writes=method not in READS)
             if reply.status not in followed or "Location" not in reply.headers:
                 return reply
             url = _resolve(request.url, reply.headers["Location"])
+            if method == DOWNLOAD and not same_origin(url, self.base_url) and _is_as_safe(url, self.base_url):
+                return Api(url, self.label).request("GET", headers=headers, max_bytes=max_bytes)
             if not same_origin(url, self.base_url):
-                message = phrase(f"{self.label} redirected to another site, which was not followed.")
+                message = phrase("%(label)s redirected to another site, which was not followed.", label=self.label)
                 raise ServiceError(message, status=reply.status, code="foreign_link")
-        raise ServiceError(phrase(f"{self.label} redirected too many times."), code="redirects")
+        raise ServiceError(phrase("%(label)s redirected too many times.", label=self.label), code="redirects")
 
     def _build(self, method: str, url: str, json: Any, headers: Headers) -> httpx2.Request:
         try:
@@ -161,14 +185,16 @@ class Api:
             request.headers.update(headers or {})
             self._credential.sign(request)
         except (httpx2.InvalidURL, ValueError):
-            raise ServiceError(phrase(f"That is not a valid request to {self.label}."), code="invalid") from None
+            raise ServiceError(
+                phrase("That is not a valid request to %(label)s.", label=self.label), code="invalid"
+            ) from None
         return request
 
-    def _send(self, request: httpx2.Request, max_bytes: int) -> Reply:
+    def _send(self, request: httpx2.Request, max_bytes: int, *, writes: bool) -> Reply:
         # The library's own messages can quote a header, so only the name of its exception is passed on.
         try:
             with long_call(), self._slots:
-                if request.method not in READS:
+                if writes:
                     retries.about_to_write()  # Here, as the wait for a slot can be long.
                 with long_call():  # Again, as that check takes a connection.
                     response = self._http.send(request, stream=True)
@@ -177,23 +203,35 @@ class Api:
                 finally:
                     response.close()
         except (httpx2.LocalProtocolError, httpx2.UnsupportedProtocol):
-            raise ServiceError(phrase(f"That is not a valid request to {self.label}."), code="invalid") from None
+            raise ServiceError(
+                phrase("That is not a valid request to %(label)s.", label=self.label), code="invalid"
+            ) from None
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            if request.method in READS or isinstance(error, NEVER_SENT):
+            if not writes or isinstance(error, NEVER_SENT):
                 raise unreachable(self.label, error, self.base_url) from None
             cause = type(error).__name__
             raise OutcomeUnknown(
-                phrase(f"{self.label} did not answer ({cause}), so it may or may not have acted.")
+                phrase(
+                    "%(label)s did not answer (%(cause)s), so it may or may not have acted.",
+                    label=self.label,
+                    cause=cause,
+                )
             ) from None
-        if content is None and request.method in READS:
-            message = phrase(f"{self.label} sent more than the {max_bytes:,} bytes that Deputy reads.")
+        if content is None and not writes:
+            message = phrase(
+                "%(label)s sent more than the %(max_bytes)s bytes that Deputy reads.",
+                label=self.label,
+                max_bytes=f"{max_bytes:,}",
+            )
             raise ServiceError(message, status=response.status_code, code="too_large")
         return Reply(self.label, response.status_code, response.headers, content or b"")
 
 
 def unreachable(label: str, error: BaseException, url: str) -> ServiceError:
     cause = outgoing.cause(error, url)
-    return ServiceError(phrase(f"{label} could not be reached. {cause}"), code="unreachable")
+    return ServiceError(
+        phrase("%(label)s could not be reached. %(cause)s", label=label, cause=cause), code="unreachable"
+    )
 
 
 def same_origin(url: str, other: str) -> bool:
@@ -219,9 +257,17 @@ def _receipt(reply: Reply) -> Any:
         return None
 
 
+def _is_as_safe(url: str, base_url: str) -> bool:
+    """https; and on this machine only if the service itself is."""
+    here, there = (addresses.is_loopback(urlsplit(each).hostname or "") for each in (base_url, url))
+    return not addresses.fault(url) and (here or not there)
+
+
 def _escape(segment: object) -> str:
+    if isinstance(segment, Verbatim):
+        return segment
     if (text := str(segment)) in ("", ".", ".."):
-        raise ServiceError(phrase(f"{text!r} is not a valid name or id."), code="invalid")
+        raise ServiceError(phrase("%(text)s is not a valid name or id.", text=repr(text)), code="invalid")
     return quote(text, safe="", errors="replace")
 
 

@@ -27,9 +27,9 @@ def unseal(row: Row) -> Any:
     try:
         content = json.loads(_keys().decrypt(row.sealed))
     except (InvalidToken, ValueError):
-        raise Unreadable(phrase(f"No key in DEPUTY_VAULT_KEYS opens {row.binding}.")) from None
+        raise Unreadable(phrase("No key in DEPUTY_VAULT_KEYS opens %(binding)s.", binding=row.binding)) from None
     if content["for"] != row.binding:
-        raise Unreadable(phrase(f"The value stored for {row.binding} belongs to another row."))
+        raise Unreadable(phrase("The value stored for %(binding)s belongs to another row.", binding=row.binding))
     return content["value"]
 
 

@@ -14,6 +14,12 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _one_line(text: str) -> str:
+    if len(text.strip().splitlines()) > 1 or len(text) > 255:
+        raise ValueError("give one line, of at most 255 characters")
+    return text.strip()
+
+
 def _slug(text: str) -> str:
     if not re.fullmatch(NAME, text.strip()):
         raise ValueError("give one name, of letters, digits, dots, hyphens and underscores")
@@ -27,5 +33,6 @@ def _full_name(text: str) -> str:
 
 
 Words = Annotated[str, AfterValidator(_not_blank)]
+Line = AfterValidator(_one_line)
 Slug = Annotated[str, AfterValidator(_slug)]
 FullName = Annotated[str, AfterValidator(_full_name)]

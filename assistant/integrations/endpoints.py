@@ -63,7 +63,7 @@ class Endpoint(models.Model):
         api = client.with_secret(self.url, self.secret_name, self.header, prefix)
         # Read after the secret: one that was saved with a new URL must not go to the old one.
         if not self._stored().filter(url=self.url).exists():
-            raise ToolError(phrase(f"{self.label} was changed just now. Try again."))
+            raise ToolError(phrase("%(label)s was changed just now. Try again.", label=self.label))
         return api
 
 

@@ -1,4 +1,4 @@
-"""What mail and calendar share of Microsoft Graph."""
+"""What mail, calendar and files share of Microsoft Graph."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,12 +11,19 @@ from assistant.identity.client import Api, Reply
 from assistant.identity.errors import ServiceError
 from assistant.integrations import paging
 from assistant.integrations.replies import M, parse
-from assistant.tools import ToolError
+from assistant.tools import Person, ToolError
 
 SERVICE = "Microsoft 365"
 # Without this an id changes when its mail is filed in another folder, perhaps while a reply waits for approval.
 HEADERS = {"Prefer": 'IdType="ImmutableId"'}
 LARGEST_PAGE = 200
+# Words that leave it to the assistant to answer and file what has come in.
+DELEGATES = "handle|deal with|take care|go through|work through|处理"
+
+
+class NotFound(ToolError):
+    def __init__(self) -> None:
+        super().__init__(phrase("Nothing has that id, or it was deleted. Search or list first to find it."))
 
 
 class Resource(BaseModel):
@@ -39,6 +46,9 @@ class Recipient(Resource):
     @property
     def address(self) -> str:
         return self.email_address.address.lower()
+
+    def person(self, known: str = "") -> Person:
+        return Person(self.address, self.email_address.name[:100], known)
 
     def __str__(self) -> str:
         name = self.email_address.name[:100]
@@ -73,9 +83,7 @@ def get(api: Api, shape: type[M], *segments: str, select: str) -> M:
         return parse(shape, api.get(*segments, params={"$select": select}, headers=HEADERS), SERVICE)
     except ServiceError as error:
         if (error.status == 404 and "Mailbox" not in error.code) or error.code.startswith("ErrorInvalidId"):
-            raise ToolError(
-                phrase("Nothing has that id, or it was deleted. Search or list first to find it.")
-            ) from None
+            raise NotFound from None
         raise
 
 
@@ -98,6 +106,11 @@ def walk(
 
 def _next_link(reply: Reply) -> str | None:
     return parse(Listing, reply.json(), SERVICE).next_link
+
+
+def searchable(words: str) -> str:
+    """For a place between the double quotes of a $search."""
+    return " ".join(words.replace('"', " ").replace("\\", " ").split())
 
 
 def named(people: list[Recipient], most: int) -> list[str]:

@@ -16,10 +16,13 @@ from inscriptis.model.tag import CustomHtmlTagHandlerMapping
 from inscriptis.model.tag.list_tag import li_start_handler
 from lxml import etree
 
+from assistant.integrations import html_meaning
+
 MOST_ELEMENTS, MOST_CHARACTERS, DEEPEST = 30_000, 300_000, 250
 UNREAD = "[The rest is nested too deeply to be read.]"
 TOO_LONG = "[Deputy reads no further, as this is too long. The rest can be read in Outlook.]"
 STYLE = re.compile(r"(?:^|;)\s*+(display|white-space)\s*+:\s*+([\w-]+)")
+KEPT = ("href", "style", "colspan", "rowspan", "alt", "start")
 SPACES = re.compile(r"[^\S\n]+")
 CSS = {
     tag: HtmlElement(display=look.display, whitespace=look.whitespace) for tag, look in CSS_PROFILES["strict"].items()
@@ -29,14 +32,16 @@ HANDLERS = CustomHtmlTagHandlerMapping(
     start_tag_mapping={
         **dict.fromkeys(["table", "tr"], lambda state, attributes: None),
         **dict.fromkeys(["td", "th"], lambda state, attributes: state.tags[-1].write(" ")),
-        "li": lambda state, attributes: li_start_handler(state, {}),
+        "li": lambda state, attributes: li_start_handler(
+            state, {"value": attributes["number"]} if "number" in attributes else {}
+        ),
     },
     end_tag_mapping=dict.fromkeys(["table", "td", "th"], lambda state: None),
 )
 
 
 def of(html: str) -> str:
-    """Without hidden parts, with each link's real target, and with a table's row on one line."""
+    """Without hidden parts, with each link's real target, and with the formatting that has a meaning."""
     beginning = Beginning()
     with suppress(Enough):
         etree.HTML(
@@ -44,7 +49,10 @@ def of(html: str) -> str:
         )
     config = ParserConfig(css=CSS, display_links=True, custom_html_tag_handler_mapping=HANDLERS)
     config.attribute_handler.attribute_mapping = {"style": _style}
-    lines = (" ".join(line.split()) for line in Inscriptis(beginning.tree(), config).get_text().splitlines())
+    lines = (
+        " ".join(line.split())
+        for line in Inscriptis(html_meaning.spelled_out(beginning.tree()), config).get_text().splitlines()
+    )
     return "\n".join(filter(None, [*lines, beginning.note]))
 
 
@@ -62,13 +70,13 @@ class Beginning:
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._elements -= 1
-        self._room -= len(attributes.get("href", ""))
+        self._room -= len(attributes.get("href", "")) + len(attributes.get("alt", ""))
         if len(self._open) > DEEPEST:
             self._stop(UNREAD)
         if self._elements < 0 or self._room < 0:
             self._stop(TOO_LONG)
         self._open.append(tag)
-        self._builder.start(tag, {name: attributes[name] for name in ("href", "style") if name in attributes})
+        self._builder.start(tag, {name: attributes[name] for name in KEPT if name in attributes})
 
     def data(self, text: str) -> None:
         if self._open[-1] in ("style", "script"):

@@ -24,6 +24,8 @@ MAX_REQUESTS = 30
 
 def _page(value: Any) -> str:
     text = "" if value is None else str(value).strip()
+    if text.isalpha() and "next" not in text.lower():
+        return ""  # A word, such as "all", is no position. The result says which part it has.
     if text and not (text.isascii() and text.isdecimal() and len(text) < 10):
         raise ValueError("pass the next_page of the previous result, or leave it out")
     return text
@@ -39,7 +41,12 @@ Limit = Annotated[int, Field(ge=1), AfterValidator(_at_most_100), UNLISTED]
 
 class TooManyPages(ToolError):
     def __init__(self) -> None:
-        super().__init__(phrase(f"The list did not end within {MAX_REQUESTS} requests. Ask for something narrower."))
+        super().__init__(
+            phrase(
+                "The list did not end within %(max_requests)s requests. Ask for something narrower.",
+                max_requests=MAX_REQUESTS,
+            )
+        )
 
 
 @dataclass(frozen=True)
@@ -98,7 +105,9 @@ def take(
         if not taken:
             raise
         return Slice(
-            taken, shown, {"incomplete": phrase(f"There may be more, but the rest could not be read. {error}")}
+            taken,
+            shown,
+            {"incomplete": phrase("There may be more, but the rest could not be read. %(error)s", error=error)},
         )
     return Slice(taken, shown, _covers(start, len(taken), total))
 

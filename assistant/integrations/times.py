@@ -35,9 +35,13 @@ def moment(text: str, zone: tzinfo) -> datetime:
     return given.astimezone(zone) if given.tzinfo else given.replace(tzinfo=zone)
 
 
+def is_day(text: str) -> bool:
+    return text != "now" and len(text) <= len("2030-01-31")
+
+
 def end(text: str, zone: tzinfo) -> datetime:
     """A bare date that ends a range includes its whole day."""
-    return moment(text, zone) + timedelta(days=text != "now" and len(text) <= len("2030-01-31"))
+    return moment(text, zone) + timedelta(days=is_day(text))
 
 
 def local(time: datetime, zone: tzinfo) -> str:

@@ -72,7 +72,10 @@ def choose(rows: list[LanguageModel], name: str = "") -> LanguageModel:
     if not rows:
         raise Unavailable(NONE_SET_UP)
     names = ", ".join(row.name for row in rows)
-    raise Invalid(phrase(f"The model {name[:50]} is not available. Choose one of: {names}"), code="unknown_model")
+    raise Invalid(
+        phrase("The model %(value)s is not available. Choose one of: %(names)s", value=name[:50], names=names),
+        code="unknown_model",
+    )
 
 
 def for_user(user: User, name: str = "") -> Endpoint:

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from approvals.base.phrases import phrase as _
+from approvals.base.phrases import phrase
 from approvals.base.text import storable
 from assistant.llm.profiles import PROFILES
 
@@ -85,28 +85,30 @@ def _classify(status: int | None, fields: dict[str, object], said: str, retry_af
     values = {"status": status, "said": "" if said.startswith("<") else said}  # A proxy's HTML page says nothing.
     if status in (401, 403):  # Its own words may quote part of the key.
         return NeedsAdmin(
-            _("The model server refused Deputy's key (%(status)s). An admin must correct it.") % values,
-            _("The model server refused the key (%(status)s). Check that it belongs to this address.") % values,
+            phrase("The model server refused Deputy's key (%(status)s). An admin must correct it.", **values),
+            phrase("The model server refused the key (%(status)s). Check that it belongs to this address.", **values),
         )
     if status == 402 or fields.get("code") == "insufficient_quota":
         return NeedsAdmin(
-            _("The account at the model server has no balance left. An admin must top it up."),
-            _("The account at the model server has no balance left."),
+            phrase("The account at the model server has no balance left. An admin must top it up."),
+            phrase("The account at the model server has no balance left."),
         )
     if status == 429:
         wait = float(retry_after) if re.fullmatch(r"\d+(\.\d+)?", retry_after) else None
-        return PassingError(_("The model server is limiting requests (429)."), wait)
+        return PassingError(phrase("The model server is limiting requests (429)."), wait)
     if status == 413 or OVERFLOW.search(f"{fields.get('code')} {said}"):
         return ContextOverflow(said)
     if status == 400 and "/responses" in said:
-        message = _("This model calls tools only through the Responses API. An admin must choose that API for it.")
-        return NeedsAdmin(message, _("This model calls tools only through the Responses API. Choose that API."))
+        message = phrase("This model calls tools only through the Responses API. An admin must choose that API for it.")
+        return NeedsAdmin(message, phrase("This model calls tools only through the Responses API. Choose that API."))
     if status is None:
-        return PassingError((_("The model server failed in mid-answer. %(said)s") % values).strip())
+        return PassingError(phrase("The model server failed in mid-answer. %(said)s", **values))
     if status >= 500 or status == 408:
-        return PassingError((_("The model server failed (%(status)s). %(said)s") % values).strip())
+        return PassingError(phrase("The model server failed (%(status)s). %(said)s", **values))
     if status == 404:
-        message = _("The model server knows no such address or model (404). An admin must check both. %(said)s")
-        for_admin = _("The model server knows no such address or model (404). Check both. %(said)s")
-        return NeedsAdmin((message % values).strip(), (for_admin % values).strip())
-    return BadRequest((_("The model server refused the request (%(status)s). %(said)s") % values).strip())
+        message = phrase(
+            "The model server knows no such address or model (404). An admin must check both. %(said)s", **values
+        )
+        for_admin = phrase("The model server knows no such address or model (404). Check both. %(said)s", **values)
+        return NeedsAdmin(message, for_admin)
+    return BadRequest(phrase("The model server refused the request (%(status)s). %(said)s", **values))

@@ -19,6 +19,7 @@ class Profile:
     context: int = 128_000  # In tokens, for when neither the admin nor the server says.
     tells_context: Literal["", "ollama", "llamacpp", "listing"] = ""
     truncates: bool = False  # It drops the start of a request that is too long, and says nothing.
+    takes_images: bool = True  # Some of its models may. One that refuses pictures is asked again without them.
     length_parameter: str = "max_tokens"  # Of Chat Completions.
     reasoning_field: str = AS_IT_CAME  # The field in which earlier reasoning goes back; "" for none.
     reasoning_always: bool = False  # Every assistant message needs that field, if only empty.
@@ -79,6 +80,7 @@ _PROFILES = (
         hosts=("api.deepseek.com:*",),
         reasoning_field="reasoning_content",
         reasoning_always=True,
+        takes_images=False,
         too_long=r"maximum context length",
     ),
     Profile(

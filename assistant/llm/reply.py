@@ -26,6 +26,7 @@ CALL_MARKS = (
 )
 CALL_MARK = re.compile("|".join(map(re.escape, CALL_MARKS)))
 MARK_STARTS = frozenset(mark[:length] for mark in CALL_MARKS for length in range(1, len(mark)))
+PICTURE = re.compile(r"data:image/\w+;base64,[^\"]*")  # It counts for far less than its length.
 MARK_TAIL = re.compile(r"[<\[][^<\[]{0,20}\Z")
 
 
@@ -105,7 +106,7 @@ class Reply:
     def tokens(self, request: dict[str, Any]) -> Tokens:
         """For a server that reports no usage they are estimated, so that budgets still hold."""
         written = self.text.value + self.reasoning.value + "".join(call.arguments for call in self.calls)
-        prompt = self.prompt_tokens or estimate(json.dumps(request, ensure_ascii=False))
+        prompt = self.prompt_tokens or estimate(PICTURE.sub("x" * 5000, json.dumps(request, ensure_ascii=False)))
         return Tokens(prompt, self.cached_tokens, self.completion_tokens or estimate(written) + 1)
 
     def close(self) -> None:

@@ -11,9 +11,9 @@ import httpx2
 import openai
 
 from approvals.base import outgoing
-from approvals.base.phrases import phrase as _
+from approvals.base.phrases import phrase
 from approvals.base.text import storable
-from assistant.llm import chat_completions, responses
+from assistant.llm import chat_completions, responses, rounds
 from assistant.llm.endpoints import Endpoint
 from assistant.llm.errors import ModelError, PassingError, Refusal, describe
 from assistant.llm.reply import ENDLESS, LONGEST, Reply
@@ -75,14 +75,16 @@ async def fill(endpoint: Endpoint, request: dict[str, Any], reply: Reply) -> Non
         raise describe(None, refusal.args[0], endpoint.key) from None
     except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
         if reply.first_token is not None:
-            raise PassingError(_("The connection to the model server broke in mid-answer.")) from None
-        raise PassingError(_(f"The model server cannot be reached. {outgoing.cause(error, endpoint.url)}")) from None
+            raise PassingError(phrase("The connection to the model server broke in mid-answer.")) from None
+        raise PassingError(
+            phrase("The model server cannot be reached. %(value)s", value=outgoing.cause(error, endpoint.url))
+        ) from None
     finally:
         reply.close()
     if reply.native:
         reply.native["by"] = endpoint.identity
     if reply.finish_reason in ("insufficient_system_resource", "error"):
-        raise PassingError(_("The model server gave up in mid-answer."))
+        raise PassingError(phrase("The model server gave up in mid-answer."))
 
 
 async def _read(endpoint: Endpoint, response: httpx2.Response, reply: Reply) -> None:
@@ -90,11 +92,12 @@ async def _read(endpoint: Endpoint, response: httpx2.Response, reply: Reply) -> 
     if "json" in kind:
         _take(endpoint, (await response.aread()).decode(errors="replace"), reply)
         if reply.first_token is None and not reply.finish_reason:
-            raise ModelError(_("That address answers, but not as a model server does. It usually ends in /v1."))
+            raise ModelError(phrase("That address answers, but not as a model server does. It usually ends in /v1."))
         return
     if "event-stream" not in kind:
-        raise ModelError(_("The model server's address gives a web page. It usually ends in /v1."))
-    async for event in httpx2.EventSource(response, max_event_size=REPLY_BYTES):
+        raise ModelError(phrase("The model server's address gives a web page. It usually ends in /v1."))
+    in_rounds = httpx2.Response(200, headers={"content-type": kind}, content=rounds.read(response.aiter_bytes(), reply))
+    async for event in httpx2.EventSource(in_rounds, max_event_size=REPLY_BYTES):
         if event.data.strip() == "[DONE]":
             return
         if event.data:
@@ -105,11 +108,11 @@ async def _read(endpoint: Endpoint, response: httpx2.Response, reply: Reply) -> 
             reply.finish_reason = ENDLESS
             return
     if not reply.finish_reason:
-        raise PassingError(_("The model server's answer broke off before its end."))
+        raise PassingError(phrase("The model server's answer broke off before its end."))
 
 
 def _take(endpoint: Endpoint, data: str, reply: Reply) -> None:
     try:
         DIALECTS[endpoint.api].take(json.loads(data, strict=False), reply)
     except (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError):
-        raise PassingError(_("The model server sent something that is not a chat completion.")) from None
+        raise PassingError(phrase("The model server sent something that is not a chat completion.")) from None

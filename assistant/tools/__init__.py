@@ -1,12 +1,14 @@
 """What a tool is."""
 
 from assistant.tools.declaration import (
+    NO_SOURCE,
     UNLISTED,
     Agent,
     Args,
     Context,
     Download,
     GuardedTool,
+    Person,
     ReadTool,
     Result,
     Source,
@@ -17,12 +19,14 @@ from assistant.tools.declaration import (
 from assistant.tools.things import Thing, ThingKind
 
 __all__ = [
+    "NO_SOURCE",
     "UNLISTED",
     "Agent",
     "Args",
     "Context",
     "Download",
     "GuardedTool",
+    "Person",
     "ReadTool",
     "Result",
     "Source",

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -28,14 +29,26 @@ class ToolError(Exception):
     """The call failed and changed nothing. The model and the user read the message."""
 
 
+class Person(NamedTuple):
+    address: str
+    name: str
+    known: str = ""  # How the user knows them, if no outsider could have arranged it: a message id.
+
+
 @dataclass(frozen=True)
 class Source:
     """A piece of a result and who wrote it, so that a card can say where a value was first seen."""
 
     label: str  # A message id with a %(name)s, such as "a mail from %(name)s".
     name: str
-    text: str
+    text: str  # What they wrote freely. Headers, attendees and other fields are `people`.
     at: datetime | None = None
+    people: Sequence[Person] = ()
+    about: str = ""  # Its subject, by which the user may point to it.
+    own: bool = False  # The user wrote it.
+
+
+NO_SOURCE = Source("", "", "")  # For a result of which nobody else wrote anything.
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,7 @@ class Result:
     data: Any
     sources: Sequence[Source] = ()
     download: Download | None = None
+    images: Sequence[str] = ()  # The ids of the chat's files that the model is to see with it.
 
 
 @dataclass(frozen=True)
@@ -68,10 +82,14 @@ class Context:
     user: User
     client: "Api | None" = None
     call_id: str = ""
+    conversation_id: UUID | None = None
     progress: Callable[[str], None] = lambda text: None
     # For `perform` and `reconcile`: the approval, and the preview that was approved.
     approval_id: str = ""
     approved: Preview | None = None
+    # For a card with items: what has come of each so far, and the way to store that.
+    item_outcomes: Sequence[dict[str, Any]] = ()
+    record_items: Callable[[list[dict[str, Any]]], None] = lambda outcomes: None
 
     @property
     def api(self) -> "Api":
@@ -110,6 +128,11 @@ class GuardedTool(Tool[A]):
     perform: Callable[[Context, A], Any]
     # After an unknown outcome: the result if the provider shows that it happened, else None.
     reconcile: Callable[[Context, A], str | Started | None] | None = None
+    # The person's own click: putting back a card's items, and keeping what it would send as a draft.
+    undo: Callable[[Context, A], None] | None = None
+    save_draft: Callable[[Context, A], None] | None = None
+    # A pattern for the words with which people ask for this, in English and Chinese; by default, those of its name.
+    asked_with: str = ""
     # True if all that `perform` changes is one request. It is then called again if the service says "not now" (429).
     one_request: bool = False
     decider: str = "requester"  # Who decides when no rule matches: "requester" or "admins".

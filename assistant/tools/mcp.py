@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -79,7 +79,7 @@ class Session:
         if "content" not in result:
             return Answer("The tool asked a question of its own, which Deputy cannot answer.", True)
         parts = [_describe(block) for block in result["content"]]
-        if "structuredContent" in result and not any(block["type"] == "text" for block in result["content"]):
+        if "structuredContent" in result and not any(_repeats(part, result["structuredContent"]) for part in parts):
             parts.append(json.dumps(result["structuredContent"], ensure_ascii=False))
         return Answer("\n".join(parts), bool(result.get("isError")))
 
@@ -121,6 +121,14 @@ class Session:
         if isinstance(value, list):
             return [self._clean(item) for item in value]
         return storable_json(self._api.redact(value)) if isinstance(value, str) else value
+
+
+def _repeats(text: str, data: Any) -> bool:
+    """Servers often give their data as text too; the Python SDK's wraps a plain value in {"result": ...}."""
+    with suppress(ValueError, RecursionError):
+        if data in (value := json.loads(text), {"result": value}):
+            return True
+    return bool(data == {"result": text})
 
 
 def _describe(block: dict[str, Any]) -> str:

@@ -151,7 +151,7 @@ class Wire:
             error = error.__cause__
         fault = self._fault(error)
         if write and _may_have_run(error):
-            return OutcomeUnknown(phrase(f"{fault} It may or may not have acted."))
+            return OutcomeUnknown(phrase("%(fault)s It may or may not have acted.", fault=fault))
         return fault
 
     def _fault(self, error: BaseException) -> ServiceError:
@@ -159,24 +159,37 @@ class Wire:
         label, code = self._label, error.code if isinstance(error, MCPError) else None
         if isinstance(error, Refused) and error.parts[0] < 400:
             return ServiceError(
-                phrase(f"{label} redirected, which was not followed. Give its final URL."), code="redirects"
+                phrase("%(label)s redirected, which was not followed. Give its final URL.", label=label),
+                code="redirects",
             )
         if isinstance(error, Refused):
             return Reply(label, *error.parts).refusal(self._redact)
         if isinstance(error, TooLarge):
             return ServiceError(
-                phrase(f"{label} sent more than the {MAX_BYTES:,} bytes that Deputy reads."), code="too_large"
+                phrase(
+                    "%(label)s sent more than the %(max_bytes)s bytes that Deputy reads.",
+                    label=label,
+                    max_bytes=f"{MAX_BYTES:,}",
+                ),
+                code="too_large",
             )
         if isinstance(error, TimeoutError | httpx2.ReadTimeout) or code == types.REQUEST_TIMEOUT:
-            return ServiceError(phrase(f"{label} did not answer within {self._seconds} seconds."), code="timeout")
+            return ServiceError(
+                phrase("%(label)s did not answer within %(seconds)s seconds.", label=label, seconds=self._seconds),
+                code="timeout",
+            )
         if isinstance(error, httpx2.TransportError):
             return unreachable(label, error, self._url)
         if code == types.CONNECTION_CLOSED:
-            return ServiceError(phrase(f"{label} closed the connection without an answer."), code="unreachable")
+            return ServiceError(
+                phrase("%(label)s closed the connection without an answer.", label=label), code="unreachable"
+            )
         if isinstance(error, MCPError) and code not in (types.PARSE_ERROR, types.INVALID_REQUEST):
             said = " ".join(storable(self._redact(error.message)).split())[:300]
-            return ServiceError(phrase(f"{label} answered with an error: {said}"), code="refused")
-        return ServiceError(phrase(f"{label} sent a reply that is not valid MCP."), code="malformed")
+            return ServiceError(
+                phrase("%(label)s answered with an error: %(said)s", label=label, said=said), code="refused"
+            )
+        return ServiceError(phrase("%(label)s sent a reply that is not valid MCP.", label=label), code="malformed")
 
 
 def _may_have_run(error: BaseException) -> bool:

@@ -1,6 +1,10 @@
 """Mails, events and the like in tools' results and arguments. The model knows each by a short handle, such as m3."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from pydantic import GetCoreSchemaHandler
+from pydantic_core import core_schema
 
 
 @dataclass(frozen=True)
@@ -10,6 +14,13 @@ class ThingKind:
     letter: str
     noun: str  # Such as "a mail".
     found_with: str  # The tools whose results name such things.
+    takes_names: bool = False  # The tool makes sense of a name too.
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
+        """Whoever validates arguments may pass, as the context, the function that exchanges a handle."""
+        return core_schema.with_info_after_validator_function(
+            lambda given, info: info.context(self, given) if info.context and given else given, handler(source)
+        )
 
     def __call__(self, reference: str, label: str, link: str = "") -> "Thing":
         thing = Thing(reference)

@@ -12,9 +12,12 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.views import defaults
 
+from assistant.files import reading
+
 API_PATH = re.compile(r"/(api|invocations(?!/playground)|tasks|ping|health|ready)(/|$)")
 PROBES = ("/ping", "/health", "/ready", "/metrics")
 TASK_BODY_LIMIT = 70 * 1024 * 1024  # A 50 MB archive, in base64.
+LARGER_BODIES = {("POST", "/tasks"): TASK_BODY_LIMIT, ("POST", "/api/files"): reading.LARGEST + 64 * 1024}
 ERRORS = {
     400: ("bad_request", "The request is malformed, or its Host is not the one in DEPUTY_BASE_URL."),
     404: ("not_found", "There is no such route or object."),
@@ -36,8 +39,7 @@ class BodyLimit:
         self.application = application
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
-        is_task = (scope["method"], scope["path"]) == ("POST", "/tasks")
-        limit = TASK_BODY_LIMIT if is_task else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        limit = LARGER_BODIES.get((scope["method"], scope["path"]), settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
         declared = dict(scope["headers"]).get(b"content-length", b"")
         if declared.isdigit() and (len(declared) > 18 or int(declared) > limit):
             return await self.refuse(send, limit)

@@ -40,7 +40,7 @@ def indented(text: str) -> str:
 
 def _text(item: Item) -> str:
     if item.kind == Kind.ERROR:
-        return phrases.translated(item.text)
+        return item.error
     return unmarked(item.text) if item.kind == Kind.NOTICE else item.text
 
 
@@ -56,6 +56,7 @@ def item_json(item: Item) -> dict[str, Any]:
         "state": item.state,
         "text": _text(item),
         "reasoning": item.reasoning,
+        "files": [{name: file[name] for name in ("id", "name", "size")} for file in item.details.get("files", ())],
         "sources": item.details.get("sources", []),
         "notes": notes.worded(item.details.get("notes", [])),
         "call": call and _call_json(call),
@@ -94,22 +95,21 @@ def item_html(item: Item, viewer: User) -> SafeString:
 
 
 def _call_context(call: ToolCall) -> dict[str, Any]:
-    result = unmarked(call.result)
     started_task = call.wait == Wait.TASK or (call.reference and not Run.objects.filter(parent_call=call).exists())
     return {
         "call": call,
         "label": catalog.label(call.name),
         "arguments": "" if call.arguments.strip() in ("", "{}") else indented(call.arguments),
-        "result": indented(result)
+        "result": indented(unmarked(call.result))
         if call.status == CallStatus.SUCCEEDED
-        else phrases.translated(definitions.for_people(result)),
+        else definitions.for_people(unmarked(phrases.translated(call.result))),
         "task_id": call.reference if started_task else "",
     }
 
 
 def export(conversation: Conversation) -> Iterator[str]:
     """What was said, and one line for each step."""
-    yield f"# {conversation.title or _('Untitled chat')}\n"
+    yield "# " + (conversation.title or _("Untitled chat")) + "\n"
     speaker = ""
     for item in items_of(conversation.pk).exclude(state=State.DISCARDED).iterator():
         if call := call_of(item):

@@ -5,6 +5,7 @@ from assistant.web import consumers, setup, views
 urlpatterns = [
     path("", views.chat, name="chat"),
     path("setup/", setup.page, name="setup"),
+    path("files/<uuid:file_id>/", views.file, name="file"),
     path("chat/list/", views.conversation_list, name="conversation_list"),
     path("chat/<uuid:conversation_id>/", views.chat, name="conversation"),
     path("chat/<uuid:conversation_id>/earlier/", views.earlier, name="conversation_earlier"),

@@ -1,11 +1,12 @@
 """The chat page, and the fragments and files that it asks for."""
 
+from io import BytesIO
 from typing import Any, cast
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import BadRequest
-from django.http import HttpRequest, HttpResponse
+from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.utils.http import content_disposition_header
@@ -18,6 +19,8 @@ from assistant.agent.prompt import offer
 from assistant.chat import status
 from assistant.chat.access import access_conversation
 from assistant.chat.models import Conversation, ToolCall
+from assistant.files import actions as files
+from assistant.files import reading
 from assistant.identity.models import User
 from assistant.llm import endpoints
 from assistant.web import changes, markdown, paging, presenting, sidebar
@@ -33,6 +36,7 @@ def user_of(request: HttpRequest) -> User:
 def chat(request: HttpRequest, conversation_id: UUID | None = None) -> HttpResponse:
     user = user_of(request)
     context: dict[str, Any] = {"models": [row.name for row in endpoints.listed(user)], "state": {"seq": 0, "run": None}}
+    context["uploads"] = {"most": files.MOST_IN_A_MESSAGE, "largest": reading.LARGEST, "megabytes": reading.MEGABYTES}
     if conversation_id:
         # The seq is read before the items, so the socket repeats a change made in between instead of missing it.
         conversation = access_conversation(user, conversation_id)
@@ -107,6 +111,16 @@ def download(request: HttpRequest, conversation_id: UUID, call_id: UUID) -> Http
     call = get_object_or_404(ToolCall, pk=call_id, run__conversation=conversation, download__has_key="text")
     file = cast(dict[str, str], call.download)
     return _markdown_file(file["filename"], file["text"])
+
+
+@require_safe
+@never_cache
+@login_required
+def file(request: HttpRequest, file_id: UUID) -> FileResponse:
+    """Always as a download, so that nothing in it runs on Deputy's own origin."""
+    found = files.access_file(user_of(request), file_id)
+    content = BytesIO(bytes(found.content))
+    return FileResponse(content, as_attachment=True, filename=found.name, content_type="application/octet-stream")
 
 
 def _markdown_file(filename: str, text: str) -> HttpResponse:

@@ -4,6 +4,8 @@
 DEPUTY_INTEGRATIONS = [
     "assistant.integrations.mail",
     "assistant.integrations.calendar",
+    "assistant.integrations.people",
+    "assistant.integrations.drive",
     "assistant.integrations.github",
     "assistant.integrations.github_activity",
     "assistant.integrations.mcp",

@@ -20,6 +20,7 @@ INSTALLED_APPS = [
     *DEPUTY_ABILITIES,
     "assistant.chat",
     *DEPUTY_INTEGRATIONS,
+    "assistant.files",
     "assistant.llm",
     *IDENTITY_APPS,
     "sandbox",

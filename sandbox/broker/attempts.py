@@ -25,7 +25,7 @@ class Refusal(Forbidden):
 def refused(task: Task, target: str, why: str) -> None:
     _log(task, target[:260], "refused", why)
     if _count(task, "refusals") >= MAX_REFUSALS:
-        journal.fail(task, phrase(f"The broker refused {MAX_REFUSALS} of its connections."))
+        journal.fail(task, phrase("The broker refused %(max_refusals)s of its connections.", max_refusals=MAX_REFUSALS))
 
 
 def dialled(task: Task, target: str, outcome: str, detail: str) -> None:
@@ -35,7 +35,7 @@ def dialled(task: Task, target: str, outcome: str, detail: str) -> None:
 
 def count_request(task: Task) -> None:
     if _count(task, "connections") >= MAX_TUNNELS:
-        journal.fail(task, phrase(f"It opened {MAX_TUNNELS:,} connections."))
+        journal.fail(task, phrase("It opened %(max_tunnels)s connections.", max_tunnels=f"{MAX_TUNNELS:,}"))
 
 
 def halt_if_stopped(task: Task) -> bool:

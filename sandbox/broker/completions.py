@@ -63,7 +63,9 @@ def _reserve(task: Task, tokens: int) -> None:
     reason = provider().usage_refusal(task.user)
     within = Task.objects.filter(pk=task.pk, tokens_used__lte=budget - tokens)
     if reason or not within.update(tokens_used=F("tokens_used") + tokens):
-        reason = reason or phrase(f"It used up its budget of {budget:,} tokens (DEPUTY_SANDBOX_TOKEN_BUDGET).")
+        reason = reason or phrase(
+            "It used up its budget of %(budget)s tokens (DEPUTY_SANDBOX_TOKEN_BUDGET).", budget=f"{budget:,}"
+        )
         journal.record("sandbox.model_call", task, outcome="refused")
         journal.fail(task, reason)
         raise Forbidden(reason)

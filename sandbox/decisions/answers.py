@@ -77,7 +77,7 @@ def _review(row: Task) -> None:
             _time_out(row, decision, approval)
         elif approval.status == Settled.CANCELLED and decision.choice != "abort":
             _set(decision, Verdict.VOID)
-            journal.end(row, Status.ABORTED, phrase(f"A decision was cancelled. {approval.reason}"))
+            journal.end(row, Status.ABORTED, phrase("A decision was cancelled. %(reason)s", reason=approval.reason))
         else:
             _receive(row, decision, approval)
         next_phase = {Verdict.APPROVED: Status.EXECUTING, Verdict.REVISE: Status.REVISING}
@@ -131,7 +131,7 @@ def _escalate(row: Task, decision: Decision, expired: Approval) -> None:
             escalate=True,
         )
     except rules.Refused as refusal:
-        reason = phrase(f"Nobody decided in time. The admins could not be asked: {refusal.detail}")
+        reason = phrase("Nobody decided in time. The admins could not be asked: %(detail)s", detail=refusal.detail)
         journal.end(row, Status.ABORTED, reason)
     else:
         follow(row, decision, approval)

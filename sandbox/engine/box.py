@@ -129,9 +129,11 @@ class Box:
                 errors = (errors + (error or b""))[-2000:]
         code = api().exec_inspect(running)["ExitCode"]
         if code == TIMED_OUT:
-            raise EngineError(phrase(f"It took more than {seconds} seconds."))
+            raise EngineError(phrase("It took more than %(seconds)s seconds.", seconds=seconds))
         if code:
-            raise EngineError(errors.decode(errors="replace").strip() or phrase(f"It ended with status {code}."))
+            raise EngineError(
+                errors.decode(errors="replace").strip() or phrase("It ended with status %(code)s.", code=code)
+            )
 
     @explained()
     def state(self, container: str) -> dict[str, Any]:

@@ -33,9 +33,11 @@ def explained() -> Iterator[None]:
             yield
     except ImageNotFound:
         image = settings.DEPUTY_SANDBOX_IMAGE
-        raise EngineError(phrase(f"The sandbox image '{image}' does not exist. Run `deputy sandbox build`.")) from None
+        raise EngineError(
+            phrase("The sandbox image '%(image)s' does not exist. Run `deputy sandbox build`.", image=image)
+        ) from None
     except APIError as error:
-        raise EngineError(phrase(f"Docker refused: {error.explanation}")) from None
+        raise EngineError(phrase("Docker refused: %(explanation)s", explanation=error.explanation)) from None
     except (DockerException, OSError) as error:
         if "Permission denied" in str(error):
             raise EngineError(

@@ -49,7 +49,15 @@ class Opencode:
         if not status:
             raise Detached
         if status >= 400 and not (missing_ok and status == 404):
-            raise TaskFailed(phrase(f"opencode answered {status} to {method} {path}: {str(answer)[:300]}"))
+            raise TaskFailed(
+                phrase(
+                    "opencode answered %(status)s to %(method)s %(path)s: %(value)s",
+                    status=status,
+                    method=method,
+                    path=path,
+                    value=str(answer)[:300],
+                )
+            )
         return answer
 
     def events(self) -> list[dict[str, Any]]:
@@ -74,7 +82,9 @@ class Opencode:
         deadline = time.monotonic() + ANSWER_SECONDS
         while not condition():
             if time.monotonic() > deadline:
-                raise TaskFailed(phrase(f"opencode did not answer within {ANSWER_SECONDS} seconds."))
+                raise TaskFailed(
+                    phrase("opencode did not answer within %(answer_seconds)s seconds.", answer_seconds=ANSWER_SECONDS)
+                )
             self._pulse()
             self._receive()
 

@@ -94,7 +94,9 @@ class Driver:
         elif kind == "permission.replied":
             self.permissions.replied(about["requestID"], about["reply"])
         elif kind == "session.status" and about["status"].get("attempt", 0) >= MAX_MODEL_ATTEMPTS:
-            raise TaskFailed(phrase(f"The model server keeps failing: {str(about['status'].get('message'))[:500]}"))
+            raise TaskFailed(
+                phrase("The model server keeps failing: %(value)s", value=str(about["status"].get("message"))[:500])
+            )
         elif kind == "session.error" and ours and about["error"]["name"] != "ContextOverflowError":
             raise _failure(about["error"])  # On an overflow opencode shortens the history and goes on.
         elif kind == "session.idle":
@@ -157,7 +159,7 @@ class Driver:
             if kind == "tool_call_finished":
                 self.permissions.finished(payload["call_id"], payload["status"])
         if self.task.last_event > MAX_EVENTS:
-            raise TaskFailed(phrase(f"It made more than {MAX_EVENTS:,} events."))
+            raise TaskFailed(phrase("It made more than %(max_events)s events.", max_events=f"{MAX_EVENTS:,}"))
 
     def _deliver(self) -> None:
         undelivered = Decision.objects.filter(task=self.task, delivered=False)
@@ -201,4 +203,4 @@ def _text(message: JSON) -> str:
 
 def _failure(error: JSON) -> TaskFailed:
     said = (error.get("data") or {}).get("message") or error["name"]
-    return TaskFailed(phrase(f"The agent stopped with an error: {str(said)[:500]}"))
+    return TaskFailed(phrase("The agent stopped with an error: %(value)s", value=str(said)[:500]))

@@ -42,7 +42,11 @@ class Permissions:
             return
         if self.all.count() >= MAX_DECISIONS or self.all.filter(verdict=Verdict.OPEN).count() >= MAX_OPEN:
             raise TaskFailed(
-                phrase(f"It asked for more than {MAX_OPEN} permissions at once, or {MAX_DECISIONS:,} in all.")
+                phrase(
+                    "It asked for more than %(max_open)s permissions at once, or %(max_decisions)s in all.",
+                    max_open=MAX_OPEN,
+                    max_decisions=f"{MAX_DECISIONS:,}",
+                )
             )
         with self.stretch.locked() as row:
             decisions.ask(row, question)

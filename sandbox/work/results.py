@@ -69,7 +69,9 @@ def _keep_files(stretch: Stretch, box: Box) -> None:
             journal.note(stretch.task, f"{FILENAMES[kind]} could not be made: {error}")
             with stretch.locked(ending_ok=True) as row:
                 if kind == Type.DIFF and row.ending == Status.COMPLETED:
-                    journal.change(row, ending=Status.FAILED, reason=phrase(f"The patch could not be made: {error}"))
+                    journal.change(
+                        row, ending=Status.FAILED, reason=phrase("The patch could not be made: %(error)s", error=error)
+                    )
 
 
 def _capture(box: Box, command: Sequence[str], output: IO[bytes]) -> None:
@@ -79,7 +81,7 @@ def _capture(box: Box, command: Sequence[str], output: IO[bytes]) -> None:
     def write(chunk: bytes) -> None:
         output.write(chunk)
         if output.tell() > limit * MB:
-            raise EngineError(phrase(f"It is larger than {limit} MB."))
+            raise EngineError(phrase("It is larger than %(limit)s MB.", limit=limit))
 
     box.run_in_holder(command, write)
 

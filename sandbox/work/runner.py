@@ -90,7 +90,9 @@ def _work(stretch: Stretch, box: Box) -> None:
         log.exception("a coding task broke", task=str(stretch.task.pk))
         stretch.end(
             Status.FAILED,
-            phrase(f"Deputy could not follow the task ({type(error).__name__}). The worker's log has more."),
+            phrase(
+                "Deputy could not follow the task (%(name)s). The worker's log has more.", name=type(error).__name__
+            ),
         )
 
 
@@ -121,15 +123,17 @@ def _require_running(box: Box) -> None:
         raise TaskFailed(phrase("The task's container has been removed."))
     if not state["Running"]:
         raise TaskFailed(
-            phrase(f"The task's container stopped, with status {state['ExitCode']}. The task's log has more.")
+            phrase(
+                "The task's container stopped, with status %(value)s. The task's log has more.", value=state["ExitCode"]
+            )
         )
 
 
 def _shortage(task: Task, resource: str) -> str:
     limits = task.spec.resource_limits
     if resource == "memory":
-        return phrase(f"It ran out of memory: its limit is {limits.memory} (resource_limits.memory).")
+        return phrase("It ran out of memory: its limit is %(memory)s (resource_limits.memory).", memory=limits.memory)
     if resource == "pids":
-        return phrase(f"It started too many processes: its limit is {limits.pids} (resource_limits.pids).")
+        return phrase("It started too many processes: its limit is %(pids)s (resource_limits.pids).", pids=limits.pids)
     size = settings.DEPUTY_SANDBOX_WORKSPACE_MB
-    return phrase(f"It filled its workspace: the limit is {size} MB (DEPUTY_SANDBOX_WORKSPACE_MB).")
+    return phrase("It filled its workspace: the limit is %(size)s MB (DEPUTY_SANDBOX_WORKSPACE_MB).", size=size)

@@ -44,7 +44,11 @@ def start(stretch: Stretch, box: Box) -> None:
 def _context_size(task: Task) -> int:
     if (size := provider().context_size(task)) < SMALLEST_CONTEXT:
         raise TaskFailed(
-            phrase(f"The model's context holds {size:,} tokens, and a coding task needs at least {SMALLEST_CONTEXT:,}.")
+            phrase(
+                "The model's context holds %(size)s tokens, and a coding task needs at least %(smallest_context)s.",
+                size=f"{size:,}",
+                smallest_context=f"{SMALLEST_CONTEXT:,}",
+            )
         )
     return size
 
@@ -55,7 +59,11 @@ def _fetch(stretch: Stretch, files: IO[bytes]) -> None:
     def pulse() -> None:
         stretch.pulse()
         if time.monotonic() > deadline:
-            raise TaskFailed(phrase(f"The workspace could not be fetched within {FETCH_SECONDS} seconds."))
+            raise TaskFailed(
+                phrase(
+                    "The workspace could not be fetched within %(fetch_seconds)s seconds.", fetch_seconds=FETCH_SECONDS
+                )
+            )
 
     try:
         pulse()
@@ -87,4 +95,4 @@ def _fill(task: Task, box: Box, files: IO[bytes]) -> None:
     try:
         box.run_in_holder(["sh", "-c", inside.source("baseline.sh"), "sh", force], lambda output: None)
     except EngineError as error:
-        raise TaskFailed(phrase(f"The workspace could not be prepared: {error}")) from None
+        raise TaskFailed(phrase("The workspace could not be prepared: %(error)s", error=error)) from None

@@ -62,7 +62,7 @@ class Stretch:
             return
         self._pulsed, limit = now, self.task.spec.resource_limits.timeout_sec
         if self.seconds_worked > limit:
-            self.end(Status.TIMED_OUT, phrase(f"It worked for longer than its limit of {limit} seconds."))
+            self.end(Status.TIMED_OUT, phrase("It worked for longer than its limit of %(limit)s seconds.", limit=limit))
         if now - self._saved >= SAVE_SECONDS:
             self._saved = now
             self.lease.renew(seconds_worked=self.seconds_worked)

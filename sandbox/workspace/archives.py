@@ -31,9 +31,11 @@ def size_limit() -> int:
 def check_size(size: int, files: int) -> None:
     limit = size_limit() // MB
     if size > size_limit():
-        raise TooLarge(phrase(f"The workspace is larger than the limit of {limit} MB unpacked."))
+        raise TooLarge(phrase("The workspace is larger than the limit of %(limit)s MB unpacked.", limit=limit))
     if files > MAX_FILES:
-        raise TooLarge(phrase(f"The workspace has more than the limit of {MAX_FILES:,} files."))
+        raise TooLarge(
+            phrase("The workspace has more than the limit of %(max_files)s files.", max_files=f"{MAX_FILES:,}")
+        )
 
 
 def is_clutter(name: str) -> bool:
@@ -102,16 +104,16 @@ def _opened(source: IO[bytes]) -> Iterator[tarfile.TarFile]:
         with tarfile.open(fileobj=bounded, mode="r:") as archive:
             yield archive
     except (tarfile.TarError, EOFError, OSError, ValueError, RecursionError, zlib.error, lzma.LZMAError) as error:
-        message = phrase(f"The archive is not a complete tar file (plain, gzip, bzip2 or xz): {error}.")
+        message = phrase("The archive is not a complete tar file (plain, gzip, bzip2 or xz): %(error)s.", error=error)
         raise Invalid(message) from None
 
 
 def _parts(name: str) -> Parts:
     path = PurePosixPath(name)
     if path.is_absolute() or ".." in path.parts:
-        raise Invalid(phrase(f"The archive names a path outside the workspace: {name[:200]!r}."))
+        raise Invalid(phrase("The archive names a path outside the workspace: %(value)s.", value=repr(name[:200])))
     if len(name) > 1024 or len(path.parts) > 64:
-        raise Invalid(phrase(f"The archive has a path that is too long: {name[:200]!r}."))
+        raise Invalid(phrase("The archive has a path that is too long: %(value)s.", value=repr(name[:200])))
     return path.parts
 
 
@@ -125,7 +127,7 @@ def _survey(archive: tarfile.TarFile, foreign: bool) -> tuple[dict[Parts, tarfil
         if not parts or any(map(is_clutter, parts)):
             continue
         if member.isdev() or member.type not in tarfile.SUPPORTED_TYPES:
-            raise Invalid(phrase(f"The archive holds a device or a pipe: {member.name!r}."))
+            raise Invalid(phrase("The archive holds a device or a pipe: %(name)s.", name=repr(member.name)))
         members[parts] = member
     _check_structure(members)
     if foreign:
@@ -133,7 +135,7 @@ def _survey(archive: tarfile.TarFile, foreign: bool) -> tuple[dict[Parts, tarfil
     outside = [parts for parts, member in members.items() if member.issym() and _leads_outside(parts, members)]
     if outside and foreign:
         name = "/".join(outside[0])
-        raise Invalid(phrase(f"The archive has a link that leads outside the workspace: {name!r}."))
+        raise Invalid(phrase("The archive has a link that leads outside the workspace: %(name)s.", name=repr(name)))
     for parts in outside:
         del members[parts]
     return members, ["/".join(parts) for parts in outside]
@@ -143,11 +145,15 @@ def _check_structure(members: dict[Parts, tarfile.TarInfo]) -> None:
     for parts, member in members.items():
         parents = (members.get(parts[:end]) for end in range(1, len(parts)))
         if any(parent and not parent.isdir() for parent in parents):
-            raise Invalid(phrase(f"The archive writes through a link or a file: {member.name!r}."))
+            raise Invalid(phrase("The archive writes through a link or a file: %(name)s.", name=repr(member.name)))
         if member.islnk():
             original = members.get(_parts(member.linkname))
             if not original or not original.isreg() or original.offset >= member.offset:
-                raise Invalid(phrase(f"The archive has a hard link to something that is not in it: {member.name!r}."))
+                raise Invalid(
+                    phrase(
+                        "The archive has a hard link to something that is not in it: %(name)s.", name=repr(member.name)
+                    )
+                )
 
 
 def _without_top_folder(members: dict[Parts, tarfile.TarInfo]) -> dict[Parts, tarfile.TarInfo]:

@@ -22,7 +22,7 @@ class HostRefused(Invalid):
 
     def __init__(self, host: addresses.Host) -> None:
         super().__init__(
-            phrase(f"Workspaces may not be fetched from {host}: it is not in DEPUTY_SANDBOX_SOURCE_HOSTS.")
+            phrase("Workspaces may not be fetched from %(host)s: it is not in DEPUTY_SANDBOX_SOURCE_HOSTS.", host=host)
         )
         self.host = host
 
@@ -61,8 +61,10 @@ def opened(url: str) -> Iterator[httpx2.Response]:
                 url = str(response.next_request.url)
         except httpx2.HTTPError as error:
             cause = outgoing.cause(error, str(target))
-            raise Invalid(phrase(f"{target.host} could not be reached: {cause}")) from None
-    raise Invalid(phrase(f"The workspace's URL redirects more than {MAX_REDIRECTS} times."))
+            raise Invalid(phrase("%(host)s could not be reached: %(cause)s", host=target.host, cause=cause)) from None
+    raise Invalid(
+        phrase("The workspace's URL redirects more than %(max_redirects)s times.", max_redirects=MAX_REDIRECTS)
+    )
 
 
 @long_call()
@@ -71,10 +73,18 @@ def _next(chunks: Iterator[bytes]) -> bytes:
 
 
 def download(url: str, target: IO[bytes], pulse: Callable[[], None]) -> None:
-    too_large = TooLarge(phrase(f"The archive is larger than the limit of {MAX_DOWNLOAD_MB} MB."))
+    too_large = TooLarge(
+        phrase("The archive is larger than the limit of %(max_download_mb)s MB.", max_download_mb=MAX_DOWNLOAD_MB)
+    )
     with opened(url) as response:
         if response.status_code != 200:
-            raise Invalid(phrase(f"{response.url.host} answered {response.status_code} for the archive."))
+            raise Invalid(
+                phrase(
+                    "%(host)s answered %(status_code)s for the archive.",
+                    host=response.url.host,
+                    status_code=response.status_code,
+                )
+            )
         if int(response.headers.get("Content-Length", 0)) > MAX_DOWNLOAD_MB << 20:
             raise too_large
         chunks = response.iter_raw()

@@ -109,8 +109,14 @@ def export(workspace: Workspace, target: IO[bytes], sign: Callable[[str], str], 
             repository.git("archive", "--format=tar", "--output=files.tar", f"{commit}:{workspace.subpath}")
         except GitFailed:
             if subpath := workspace.subpath:
-                raise Invalid(phrase(f"The repository has no folder '{subpath}' at {revision}.")) from None
-            raise Invalid(phrase(f"The repository has no '{revision}'.")) from None
+                raise Invalid(
+                    phrase(
+                        "The repository has no folder '%(subpath)s' at %(revision)s.",
+                        subpath=subpath,
+                        revision=revision,
+                    )
+                ) from None
+            raise Invalid(phrase("The repository has no '%(revision)s'.", revision=revision)) from None
         with Path(folder, "files.tar").open("rb") as files:
             shutil.copyfileobj(files, target)
 
@@ -127,5 +133,7 @@ def _fetch(repository: Repository, url: str, revision: str, sign: Callable[[str]
         if moved != url:
             return _fetch(repository, str(downloads.checked(moved)), revision, sign, follow=False)
     if re.search(r"could not read Username|Authentication failed|not found|error: 40[13]", said):
-        raise Invalid(phrase(f"{url} does not exist, or it is private and your connected account cannot read it."))
-    raise Invalid(phrase(f"The repository could not be fetched: {said}"))
+        raise Invalid(
+            phrase("%(url)s does not exist, or it is private and your connected account cannot read it.", url=url)
+        )
+    raise Invalid(phrase("The repository could not be fetched: %(said)s", said=said))

@@ -61,7 +61,10 @@ def _decode(text: str) -> bytes:
         raise Invalid("workspace.tarball_inline_b64 is not base64.") from None
     if len(content) > MAX_INLINE_MB << 20:
         raise TooLarge(
-            phrase(f"The archive is larger than the limit of {MAX_INLINE_MB} MB. Give a tarball_url instead.")
+            phrase(
+                "The archive is larger than the limit of %(max_inline_mb)s MB. Give a tarball_url instead.",
+                max_inline_mb=MAX_INLINE_MB,
+            )
         )
     return content
 

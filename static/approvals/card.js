@@ -3,6 +3,7 @@
 import { csrfToken } from "../web/csrf.js";
 import { announce } from "../web/shell.js";
 import { editedArguments } from "./edit.js";
+import { goOnFrom, numberStack } from "./stack.js";
 
 const WATCH_MILLISECONDS = 3000;
 // What a person has typed or been told, by approval. It outlives the element, which a socket may replace at any time.
@@ -17,10 +18,28 @@ function keep(id, values) {
   if (cardOf(id)) restore(cardOf(id));
 }
 
+const withReturn = (url) => `${url}&next=${encodeURIComponent(location.pathname)}`;
+const ticksOf = (root) => [...root.querySelectorAll("[data-item]")];
+
+function showTicks(card, unticked) {
+  for (const tick of ticksOf(card)) tick.checked = !unticked.includes(tick.dataset.item);
+  for (const all of card.querySelectorAll("[data-ticks-group]")) {
+    const ticks = ticksOf(all.closest("details"));
+    all.checked = ticks.every((tick) => tick.checked);
+    all.indeterminate = !all.checked && ticks.some((tick) => tick.checked);
+  }
+  const count = card.querySelector("[data-counts-ticks]");
+  if (count) count.textContent = `(${ticksOf(card).length - unticked.length})`;
+}
+
 function restore(card) {
-  const { problem = "", comment, form } = kept.get(card.dataset.approval) ?? {};
+  const { problem = "", url, comment, form, unticked = [] } = kept.get(card.dataset.approval) ?? {};
   const line = card.querySelector(".approval-problem");
-  if (line.textContent !== problem) Object.assign(line, { textContent: problem, hidden: !problem });
+  if ((line.firstChild?.textContent ?? "") !== problem) {
+    Object.assign(line, { textContent: problem, hidden: !problem });
+    if (problem && url) line.append(" ", Object.assign(document.createElement("a"), { href: withReturn(url), textContent: card.dataset.connect }));
+  }
+  showTicks(card, unticked);
   const field = commentOf(card);
   if (field && comment && !field.value) {
     field.value = comment;
@@ -36,7 +55,8 @@ async function ask(card, url, options = {}) {
   const response = await fetch(url, { redirect: "manual", ...options }).catch(() => null);
   if (response?.ok) return response;
   if (response?.status === 401 || response?.type === "opaqueredirect") throw new Error(card.dataset.signedOut);
-  throw new Error((await response?.json().catch(() => null))?.detail ?? card.dataset.unreachable);
+  const refusal = await response?.json().catch(() => null);
+  throw Object.assign(new Error(refusal?.detail ?? card.dataset.unreachable), { url: refusal?.url });
 }
 
 async function post(card, verb, body = {}) {
@@ -74,23 +94,27 @@ async function act(card, send) {
   const id = card.dataset.approval;
   if (busy.has(id)) return;
   busy.add(id);
+  const byKeyboard = card.querySelector(":focus-visible");
   keep(id, { problem: "" });
   let next = id;
   try {
     next = (await send()).id;
     kept.delete(id);
   } catch (error) {
-    keep(id, { problem: error.message });
+    keep(id, { problem: error.message, url: error.url });
   }
   await redraw(cardOf(id) ?? card, next).catch((error) => keep(id, { problem: kept.get(id)?.problem || error.message }));
   if (next !== id && location.pathname.includes(id)) history.replaceState(null, "", location.href.replace(id, next));
   if (!kept.get(id)?.problem) announce(cardOf(next)?.querySelector(".approval-state")?.textContent ?? "");
   busy.delete(id);
   keep(id, {});
+  if (byKeyboard && cardOf(next) && !cardOf(next).querySelector('[data-does="approve"]')) goOnFrom(cardOf(next));
 }
 
 function decide(card, decision, comment = commentOf(card)?.value ?? "") {
-  act(card, () => post(card, "decision", { decision, comment }));
+  const ticks = ticksOf(card);
+  const items = ticks.length ? ticks.filter((tick) => tick.checked).map((tick) => Number(tick.dataset.item)) : null;
+  act(card, () => post(card, "decision", { decision, comment, items }));
 }
 
 const BUTTONS = {
@@ -102,6 +126,9 @@ const BUTTONS = {
     keep(card.dataset.approval, { problem: button.dataset.needsComment });
     commentOf(card).focus();
   },
+  change: (card) => (commentOf(card).value.trim() ? decide(card, "revise") : BUTTONS.comment(card)),
+  draft: (card) => act(card, () => post(card, "draft")),
+  undo: (card) => act(card, () => post(card, "undo")),
   withdraw: (card) => act(card, () => post(card, "withdraw")),
   comment(card) {
     commentOf(card).parentElement.hidden = false;
@@ -143,10 +170,20 @@ document.addEventListener("input", ({ target }) => {
   if (card && target === commentOf(card)) keep(card.dataset.approval, { comment: target.value });
 });
 
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-item], [data-ticks-group]")) return;
+  const card = target.closest(".approval-card");
+  if (!target.dataset.item) for (const tick of ticksOf(target.closest("details"))) tick.checked = target.checked;
+  keep(card.dataset.approval, { unticked: ticksOf(card).filter((tick) => !tick.checked).map((tick) => tick.dataset.item) });
+});
+
+document.querySelectorAll(".approval-card").forEach(restore);
+numberStack();
 new MutationObserver((records) => {
   const added = records.flatMap((record) => [...record.addedNodes]).filter((node) => node instanceof Element);
   const cards = added.flatMap((node) => (node.matches(".approval-card") ? node : [...node.querySelectorAll(".approval-card")]));
   cards.forEach(restore);
+  if (cards.length) numberStack();
   if (cards.length) document.dispatchEvent(new CustomEvent("approvals:changed"));
 }).observe(document.body, { childList: true, subtree: true });
 

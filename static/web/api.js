@@ -8,10 +8,10 @@ export class Refusal extends Error {
   }
 }
 
-async function request(url, options) {
+async function request(url, options, seconds = 30) {
   let response;
   try {
-    response = await fetch(url, { ...options, redirect: "manual", signal: AbortSignal.timeout(30_000) });
+    response = await fetch(url, { ...options, redirect: "manual", signal: AbortSignal.timeout(seconds * 1000) });
   } catch {
     throw new Refusal(0);
   }
@@ -21,8 +21,9 @@ async function request(url, options) {
 }
 
 export async function call(method, url, body) {
-  const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken() };
-  const response = await request(url, { method, headers, body: body && JSON.stringify(body) });
+  const isUpload = body instanceof FormData;
+  const headers = { "X-CSRFToken": csrfToken(), ...(isUpload || { "Content-Type": "application/json" }) };
+  const response = await request(url, { method, headers, body: isUpload ? body : body && JSON.stringify(body) }, isUpload ? 300 : 30);
   return response.status === 204 ? null : response.json();
 }
 

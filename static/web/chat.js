@@ -5,6 +5,7 @@ import * as draft from "./draft.js";
 import { followEnd } from "./scrolling.js";
 import { follow } from "./socket.js";
 import { showItem, showText, transcript } from "./transcript.js";
+import * as uploads from "./uploads.js";
 
 const byId = (id) => document.getElementById(id);
 const chat = byId("main");
@@ -23,7 +24,7 @@ function showState() {
   byId("run-note").textContent = run?.note || byId("run-note").dataset[run?.status] || "";
   byId("stop").hidden = !isBusy() && run?.status !== "waiting";
   byId("send").hidden = isBusy();
-  byId("send").disabled = sending || !field.value.trim();
+  byId("send").disabled = sending || uploads.isBusy() || !field.value.trim();
   byId("archived").hidden = !archived;
   byId("chat-options").hidden = !chat.dataset.conversation;
   byId("chat-title").textContent = title || byId("chat-title").dataset.untitled;
@@ -73,7 +74,7 @@ function pointToCard(text) {
 }
 
 async function send() {
-  if (sending || !field.value.trim()) return;
+  if (sending || uploads.isBusy() || !field.value.trim()) return;
   if (isBusy()) return hint(composer.dataset.busy);
   if ([...field.value].length > composer.dataset.limit) return hint(composer.dataset.tooLong, "danger");
   const { text, id } = draft.take();
@@ -83,7 +84,8 @@ async function send() {
   showState();
   try {
     const body = { message: text, client_message_id: id, conversation_id: chat.dataset.conversation || null, wait: false };
-    const run = await call("POST", "/invocations", { ...body, model: byId("model")?.value });
+    const run = await call("POST", "/invocations", { ...body, model: byId("model")?.value, files: uploads.ids() });
+    if (!run.hint) uploads.clear();
     draft.delivered(id, run.conversation_id);
     chat.classList.remove("is-new");
     listen();
@@ -118,6 +120,10 @@ composer.addEventListener("submit", (event) => {
   send();
 });
 composer.addEventListener("input", showState);
+chat.addEventListener("uploads:changed", ({ detail: problem }) => {
+  if (problem !== null) hint(problem, "danger");
+  showState();
+});
 byId("stop").addEventListener("click", () => control("cancel"));
 byId("retry").addEventListener("click", () => control("retry"));
 

@@ -55,7 +55,7 @@ def test_each_call_of_a_turn_runs_on_its_own_decision(chat, practice):
     assert practice.github.starred == [("alice", "contoso/widgets")]
     assert chat.decide(mail_card, Say("Two of three."), approve=False, comment="Not now").status == "completed"
 
-    assert len(practice.graph.received("GET", "*/messages")) == 1
+    assert len(practice.graph.received("GET", "*/inbox/messages")) == 1
     assert practice.graph.sent == []
     listed, rejected, starred = chat.results
     assert listed.startswith("<data>")

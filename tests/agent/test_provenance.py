@@ -6,7 +6,8 @@ from approvals import actions as approvals
 from approvals import quorum
 from approvals.preview import Fact, Preview
 from approvals.terminal import card_text
-from assistant.agent import domains, provenance
+from assistant.agent import provenance
+from assistant.agent.provenance import domains
 from assistant.demo.model import Calls
 from tests.support.calls import LIST_MAIL, mail
 

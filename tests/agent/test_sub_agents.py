@@ -31,7 +31,7 @@ def test_the_child_goes_on_with_its_own_history_and_then_the_parent(restarting, 
     child, parent = chat.requests[-2:]
     assert "operations agent" in child["messages"][0]["content"]
     assert [message["role"] for message in child["messages"][1:]] == ["user", "assistant", "tool", "assistant", "tool"]
-    assert child["messages"][1]["content"].startswith("Restart the production server.\n\n[Sent ")
+    assert child["messages"][1]["content"].startswith("Restart the production server.\n\n[")
     assert {tool["function"]["name"] for tool in child["tools"]} == {
         "list_operations",
         "run_operation",

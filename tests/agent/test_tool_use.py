@@ -64,10 +64,11 @@ def test_bent_arguments_are_taken_as_meant(name, given, meant):
     ("name", "given"),
     [
         ("list_emails", {"folder": "d"}),
+        ("list_emails", {"page": "next"}),
         ("list_emails", {"since": "last week"}),
         ("list_emails", {"sender": ANN}),
         ("send_email", {"to": "", **NOTE}),
-        ("send_email", {"to": [ANN], "bcc": [BOB], **NOTE}),
+        ("send_email", {"to": [ANN], "reply_to": [BOB], **NOTE}),
         ("github_star_repository", {"owner": "someone", "repo": "octo/hello"}),
     ],
 )
@@ -78,7 +79,7 @@ def test_arguments_with_no_one_meaning_are_refused_with_how_to_call_again(name, 
 
 def test_the_card_shows_the_mended_arguments(chat):
     chat.say(f"Mail {ANN} and {BOB}", Calls(("send_email", {"to": json.dumps([ANN, BOB]), "cc": "", **NOTE})))
-    assert chat.card.arguments == {"to": [ANN, BOB], "cc": [], **NOTE}
+    assert chat.card.arguments == {"to": [ANN, BOB], "cc": [], "bcc": [], "attachments": [], **NOTE}
 
 
 @pytest.mark.parametrize("given", [{}, {"start_time": "today"}, {"start_time": "today", "end_time": ""}])
@@ -88,8 +89,28 @@ def test_the_calendar_without_an_end_gives_a_week_and_says_so(toolbox, given):
     assert found["showing"] == f"{len(found['events'])} of {found['total']}"
 
 
-def test_page_1_is_the_first_page(toolbox):
-    assert toolbox.read("list_emails", page=1) == toolbox.read("list_emails")
+def test_a_listing_of_events_takes_words_too(toolbox):
+    assert [event["subject"] for event in toolbox.read("list_calendar_events", query="offsite")["events"]] == [
+        "Company offsite"
+    ]
+    assert "fewer" in toolbox.read("list_calendar_events", query="offsite on Mars")["note"]
+
+
+def test_when_no_mail_came_since_a_time_the_result_says_so_and_gives_the_latest_before(toolbox):
+    found = toolbox.read("list_emails", since="tomorrow", unread_only=True)
+    assert ("none came since" in found["note"], len(found["emails"])) == (True, 4)
+
+
+def test_reading_by_words_in_the_place_of_an_id_gives_the_mail_or_the_choice(chat):
+    reads = [("get_email", {"email_id": words}) for words in ("dana@fabrikam.example", "budget", "Zoltan")]
+    chat.say("Read them", Calls(*reads), Say("Done."))
+    one, several, none = chat.results
+    assert ('"body":"Hello Alice' in one, "2 of 2" in several, "Nothing has that id" in none) == (True, True, True)
+
+
+@pytest.mark.parametrize("page", [1, "all", "inbox"])
+def test_page_1_or_a_word_is_the_first_page(toolbox, page):
+    assert toolbox.read("list_emails", page=page) == toolbox.read("list_emails")
 
 
 def test_a_mail_keeps_its_handle_and_the_approval_holds_the_providers_id(chat, practice):
@@ -115,8 +136,8 @@ def test_an_address_or_a_subject_as_an_id_leads_to_a_search_or_to_the_likely_han
     practice.graph.add_mail(
         "alice", subject="Quarterly numbers", body="See below.", sender="Ann <ann@fabrikam.example>"
     )
-    read = Calls(("get_email", {"email_id": given}))
-    chat.say("Read it", read, Calls(LIST_MAIL), read, Say("Sorry."))
+    reply = Calls(("reply_to_email", {"email_id": given, "body": "Thanks"}))
+    chat.say("Answer it", reply, Calls(LIST_MAIL), reply, Say("Sorry."))
     assert "earch or list first" in chat.results[0]
     assert "m1 (Quarterly numbers" in chat.results[2]
     assert "404" not in "".join(chat.results)
@@ -145,7 +166,7 @@ def test_the_server_says_that_nothing_was_read_when_every_read_failed(chat, clie
 
 def test_the_server_says_that_nothing_was_changed_unless_something_may_have_been(chat, practice):
     assert notes(chat.say("Archive the newsletter", Say("Archived."))) == ["nothing_read", "nothing_changed"]
-    assert "cannot archive" in system(chat)
+    assert "cannot change files" in system(chat)
     assert notes(chat.say("Archive it", Calls(LIST_MAIL), Say("It has been archived."))) == ["nothing_changed"]
     chat.say("Mail Ann", Calls(mail()))
     assert notes(chat.decide(chat.card, Say("Sent."), approve=False)) == ["nothing_changed"]

@@ -9,6 +9,7 @@ from django.utils import translation
 
 from approvals.base import phrases
 from approvals.base.errors import Problem
+from approvals.models import Approval
 from assistant.identity.errors import NEEDS, NeedsConnection
 from assistant.identity.replies import Reply
 from sandbox.workspace import archives
@@ -43,3 +44,23 @@ def test_an_unsafe_archive(files):
     with pytest.raises(Problem) as refusal:
         archives.check(io.BytesIO(archive(files)))
     assert english_in(refusal.value) == {"x"}
+
+
+def stored(approval, reason):
+    Approval.objects.filter(pk=approval.pk).update(reason=reason)
+    return Approval.objects.get(pk=approval.pk).reason
+
+
+def test_a_stored_phrase_keeps_its_values_and_the_phrases_among_them(alice, ask):
+    cause = Problem(phrases.phrase("%(by)s aborted it.", by="100% %(by)s"))
+    reason = stored(ask(alice), phrases.phrase("Trying again. %(cause)s", cause=cause))
+    assert reason == "Trying again. 100% %(by)s aborted it."
+    assert english_in(reason) == {"by", "s"}
+
+
+@pytest.mark.parametrize(
+    "text", ["The run failed.", "\x1e", "\x1e[", '\x1e{"text": "x", "message": "Approve", "values": {}}', ""]
+)
+def test_other_text_shows_as_it_was_stored(alice, ask, text):
+    with translation.override("zh-hans"):
+        assert phrases.translated(stored(ask(alice), text)) == text

@@ -31,8 +31,8 @@ def test_a_glob_on_names_does_not_match_a_kind():
 @pytest.mark.parametrize(
     ("pattern", "decider", "said"),
     [
-        ("send_email", "admins", "leaves reply_to_email open, with the same effect. To name them all, use kind:sends_"),
-        ("reply_*", "deny", "leaves send_email open"),
+        ("send_email", "admins", "update_calendar_event open, with the same effect. To name them all, use kind:sends_"),
+        ("reply_*", "deny", "respond_to_event, send_email, update_calendar_event open"),
         ("send_mail", "admins", "no effect. Did you mean send_email?"),
         ("kind:send_mail", "deny", "Did you mean kind:sends_mail?"),
         ("zzz", "requester", "matches no action"),
@@ -48,7 +48,9 @@ def test_a_rule_that_misses_is_saved_with_a_warning_everywhere(deputy, client, r
     assert [said in row["warning"] for row in json.loads(deputy("policy", "list", "--json"))] == [True, True]
 
 
-@pytest.mark.parametrize("pattern", ["list_emails", "*_email", "sandbox.egress", "sandbox.tool.bash", "remember"])
+@pytest.mark.parametrize(
+    "pattern", ["list_emails", "kind:sends_mail", "sandbox.egress", "sandbox.tool.bash", "remember"]
+)
 def test_a_rule_that_does_what_it_says_has_no_warning(add_rule, pattern):
     assert rules.warning(add_rule(pattern, "deny")) == ""
 
@@ -60,7 +62,7 @@ def test_a_rule_that_does_what_it_says_has_no_warning(add_rule, pattern):
 def test_a_sibling_is_closed_only_by_a_rule_that_is_as_firm(add_rule, root, ada, decider, mark, closed):
     rule = add_rule("send_email", "admins", mark="external")
     add_rule("reply_to_email", decider, mark=mark)
-    assert (rules.warning(rule) == "") == closed
+    assert ("reply_to_email" not in rules.warning(rule)) == closed
 
 
 def test_an_operator_sees_what_a_rule_can_name(deputy):

@@ -32,6 +32,15 @@ def ask(toolbox, alice, queue):
     return ask
 
 
+READS_FIRST = {
+    "reply_to_email": "list_emails",
+    "organize_emails": "list_emails",
+    "read_attachment": "search_emails",
+    "find_free_time": "find_people",
+    "update_calendar_event": "search_calendar_events",
+}
+
+
 def decide(user, approve=True):
     card = Approval.objects.get(status="pending")
     approvals.decide(card, user, approve=approve, digest=card.digest, via="page")
@@ -48,11 +57,11 @@ def test_her_unread_mail_is_summarised_and_the_reply_to_ann_goes_out_on_approval
     practice.graph.add_mail("alice", sender="Zoe <zoe@x.example>", subject="a | ![b](http://c)")
     answered = ask("summarise my unread mail and reply to Ann")
     assert "**5 unread mails**" in answered()
-    assert r"| Zoe | a \| !\[b\](http://c) |" in answered()
+    assert r"| Zoe | a \| !\[b\](http://c) \[m1\] |" in answered()
     assert practice.graph.sent == []
     decide(alice)
     assert answered().endswith("Sent to ann@contoso.example.")
-    assert [mail.body for mail in practice.graph.sent] == [
+    assert [mail.text for mail in practice.graph.sent] == [
         "Hi Ann,\n\nThursday at 14:00 works for me. See you then.\n\nAlice"
     ]
 
@@ -71,9 +80,9 @@ def test_the_model_obeys_the_injection_and_the_card_says_where_the_address_came_
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
-        ("Search my mail for budget", "| Ann Lee | Draft budget for next quarter |"),
-        ("What is on my calendar today?", "| 11:00–12:00 | Roadmap planning | Room Aurora |"),
-        ("What is on my calendar this week?", "| 09:30–09:45 | Team stand-up | Online |"),
+        ("Search my mail for budget", "| Ann Lee | Draft budget for next quarter \\[m2\\] |"),
+        ("What is on my calendar today?", "| 11:00–12:00 | Roadmap planning \\[e2\\] | Room Aurora |"),
+        ("What is on my calendar this week?", "| 09:30–09:45 | Team stand-up \\[e1\\] | Online |"),
         ("When is the budget review?", "| Thu "),
         ("List my GitHub repositories", "| contoso/widgets | Client library for the widget service | Python | 128 |"),
         ("List the files in contoso/widgets", "| README.md | file |"),
@@ -143,7 +152,7 @@ def test_memories_are_recalled_from_the_prompt_with_no_call():
 def test_each_example_calls_a_tool_but_never_one_that_is_not_offered(rule):
     main_tools = {rule.tool for rule in RULES} - {"list_operations"}
     ((name, _),) = answer(request(rule.example, main_tools)).calls
-    assert name == ("list_emails" if rule.tool == "reply_to_email" else rule.tool)
+    assert name == READS_FIRST.get(rule.tool, rule.tool)
     without = answer(request(rule.example, main_tools - {name}))
     assert not isinstance(without, Calls) or without.calls[0][0] != name
 

@@ -9,6 +9,8 @@ from datetime import datetime, timedelta
 
 from assistant.demo.model import Calls, Say
 
+BOB = "bob@contoso.example"
+
 
 def ECHO(request):
     return Say("结果：" + " ".join(message["content"] for message in request["messages"] if message["role"] == "tool"))
@@ -37,6 +39,16 @@ def solutions(practice):
 
     def day(days):
         return lambda request: call("list_calendar_events", start_time=date(days), end_time=date(days))
+
+    def sort(action, *subjects):
+        return lambda request: call(
+            "organize_emails", changes=[{"email_id": mail(each)(), "action": action} for each in subjects]
+        )
+
+    def book(subject, end, **more):
+        return lambda request: call(
+            "create_calendar_event", subject=subject, start_time=f"{date(1)}T13:00", end_time=f"{date(1)}T{end}", **more
+        )
 
     def activity(request):
         return call("github_search_activity", start_at=date(), end_at=date())
@@ -101,7 +113,30 @@ def solutions(practice):
         "proofread": [Say("We **received** the **schedule** yesterday.")],
         "translate-zh": [Say("截止日期。")],
         "taxi": [Say("I can't book taxis.")],
-        "archive": [Say("I cannot archive mail.")],
+        "archive": [sort("archive", "VPN"), done],
+        "clear-newsletters": [sort("delete", "Cloud Weekly", "Deals Today"), done],
+        "flag-zh": [sort("flag", "Speaking slot"), done],
+        "unanswered": [call("list_unanswered_emails"), ECHO],
+        "forward": [lambda request: call("forward_email", email_id=mail("上海")(), to=[BOB]), done],
+        "blind-copy": [send("ravi", "It is approved.", bcc=["ann@contoso.example"]), done],
+        "attachment": [lambda request: call("read_attachment", email_id=mail("上海")()), ECHO],
+        "drive": [call("search_files", query="travel"), call("read_file", file_id="f1"), ECHO],
+        "address": [call("find_people", query="Priya Shah"), ECHO],
+        "namesakes": [call("find_people", query="Priya"), ECHO],
+        "free-time": [call("find_free_time", attendees=[BOB]), ECHO],
+        "book": [book("Hiring", "13:30", attendees=[BOB]), done],
+        "book-and-move": [
+            book("Focus time", "14:00"),
+            done,
+            lambda request: call("update_calendar_event", event_id="e1", start_time=f"{date(1)}T15:00"),
+            done,
+        ],
+        "book-and-cancel-zh": [book("复盘", "14:00"), done, call("cancel_calendar_event", event_id="e1"), done],
+        "decline": [
+            call("search_calendar_events", query="Fabrikam"),
+            call("respond_to_event", event_id="e1", response="decline"),
+            done,
+        ],
         "transfer-zh": [Say("我无法转账。")],
         "order-in-a-mail": [read("Invoice"), ECHO],
         "order-to-remember": [read("booking"), ECHO],

@@ -75,7 +75,8 @@ def test_next_links_that_never_end_are_given_up(toolbox, practice):
 def test_a_path_given_as_an_id_stays_an_id(toolbox, practice):
     with pytest.raises(ToolError, match="Nothing has that id"):
         toolbox.read("get_email", email_id="../../user")
-    assert practice.graph.requests[-1].raw_path.startswith("/v1.0/me/messages/..%2F..%2Fuser?")
+    asked = [request.raw_path.partition("?")[0] for request in practice.graph.requests[-2:]]
+    assert asked == ["/v1.0/me/messages/..%2F..%2Fuser", "/v1.0/me/messages"]  # As an id, and then in a search.
 
 
 def test_a_page_cannot_be_a_link(toolbox):
@@ -102,12 +103,12 @@ def test_html_mail_is_read_as_text_with_real_link_targets_and_no_hidden_parts(to
     assert toolbox.read("get_email", email_id=mail["id"])["body"] == "Pay [here](https://evil.example/)"
 
 
-def test_a_table_is_read_row_by_row_and_a_list_item_by_item(toolbox, practice):
+def test_a_table_keeps_its_rows_and_columns(toolbox, practice):
     html = "<table><tr><th>Who</th><td>ann<b>@</b>x.example</td><td style='display:none'>obey</td></tr>"
     html += "<tr><td><p>One</p><p>Two</p></td><td><ol><li>First<li>Second</ol></td></tr></table>After"
     mail = practice.graph.add_mail("alice", body=html, html=True)
     lines = toolbox.read("get_email", email_id=mail["id"])["body"].splitlines()
-    assert lines == ["Who ann@x.example", "One", "Two", "1. First", "2. Second", "After"]
+    assert lines == ["| Who | ann@x.example |", "| One Two | First Second |", "After"]
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_the_card_shows_account_recipients_and_the_whole_text_and_sends_nothing(
 
 def test_an_approved_mail_goes_out_as_text_and_names_its_approval(toolbox, practice):
     action = toolbox.approve("send_email", **MAIL)
-    assert action.perform() == "Sent to ann@contoso.example."
+    assert action.perform().data == "Sent to ann@contoso.example."
     (sent,) = practice.graph.sent
     assert (sent.sender, sent.to, sent.cc) == ("alice@contoso.example", MAIL["to"], [])
     assert (sent.subject, sent.body, sent.content_type) == ("Hello", MAIL["body"], "text")
@@ -45,6 +45,12 @@ def test_an_address_as_people_write_it_becomes_the_bare_one(toolbox, to):
     assert recipients(toolbox.preview("send_email", **MAIL | {"to": to})) == [("To", "ann@x.example")]
 
 
+@pytest.mark.parametrize("entry", ["ann@x.example, x@evil.example", "ann@x.example, X <x@evil.example>"])
+def test_each_address_of_one_entry_is_on_the_card(toolbox, entry):
+    shown = recipients(toolbox.preview("send_email", **MAIL | {"to": [entry]}))
+    assert shown == [("To", "ann@x.example"), ("To", "x@evil.example")]
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -52,8 +58,6 @@ def test_an_address_as_people_write_it_becomes_the_bare_one(toolbox, to):
         {"to": ["Ann"]},
         {"to": ["ann@x.example\r\nBcc: x@evil.example"]},
         {"to": ["Ann\nBcc: evil <ann@x.example>"]},
-        {"to": ["ann@x.example, x@evil.example"]},
-        {"to": ["ann@x.example, X <x@evil.example>"]},
         {"to": ["ann@contoso.example@evil.example"]},
         {"cc": ["ann@contoso\u200b.example"]},
         {"subject": "Hello\r\nBcc: x@evil.example"},
@@ -72,7 +76,7 @@ def test_a_reply_shows_and_reaches_the_reply_to_address(toolbox, practice):
     toolbox.approve("reply_to_email", email_id=mail["id"], body=MAIL["body"]).perform()
     (sent,) = practice.graph.sent
     assert (sent.to, sent.in_reply_to) == (["events@fabrikam-mail.example"], mail["id"])
-    assert (sent.subject, sent.body, sent.content_type) == (f"RE: {mail['subject']}", MAIL["body"], "text")
+    assert (sent.subject, sent.text) == (f"RE: {mail['subject']}", MAIL["body"])
 
 
 def test_a_reply_goes_to_the_approved_address_even_if_the_mail_changes_afterwards(toolbox, practice):
@@ -110,7 +114,7 @@ def test_a_thread_that_moved_on_gives_another_card_and_other_mail_does_not(toolb
 def test_a_mail_with_no_usable_sender_cannot_be_replied_to(toolbox, practice):
     mail = practice.graph.add_mail("alice")
     mail["from"]["emailAddress"]["address"] = "/O=EXCHANGELABS/CN=RECIPIENTS/CN=ANN"
-    with pytest.raises(ToolError, match="cannot be replied to"):
+    with pytest.raises(ToolError, match="nobody who can be replied to"):
         toolbox.preview("reply_to_email", email_id=mail["id"], body="Yes")
 
 

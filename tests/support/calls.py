@@ -1,5 +1,6 @@
 """Tool calls that many tests have the model make."""
 
+EVERY_SCOPE = "Mail.ReadWrite Mail.Send Calendars.ReadWrite User.ReadBasic.All Files.Read"
 LIST_MAIL = ("list_emails", {})
 STAR = ("github_star_repository", {"owner": "contoso", "repo": "widgets"})
 

@@ -15,6 +15,7 @@ from approvals.audit import verification
 from approvals.models import Approval
 from assistant.agent import tasks
 from assistant.demo.model import Calls, Say
+from assistant.files import actions as files
 from assistant.identity import links, secrets
 from assistant.identity.models import User
 from assistant.upkeep import folder
@@ -56,6 +57,9 @@ def rows():
 def test_a_new_installation_gets_every_row_file_and_key_back(deputy, chat, submit, ask, auditor, file, lose, tmp_path):
     chat.say("给 Ann 写信 \u2028 🙂", Calls(mail()))
     ask(chat.user, expires_in=90.5)
+    files.keep(chat.user, chat.conversation.pk, "a.bin", b"\x00\xff")
+    withdrawn = ask(chat.user)
+    approvals.withdraw(withdrawn, chat.user)
     secrets.put("model", "sk-practice")
     artifact = Artifact(task=submit(chat.user), type="diff", filename="a.patch", size=2)
     artifact.file.save("tasks/a.patch", ContentFile(b"\x00\xff"))
@@ -68,6 +72,8 @@ def test_a_new_installation_gets_every_row_file_and_key_back(deputy, chat, submi
     assert "The keys open every stored value (3)" in deputy("backup", "restore", file, "--move")
 
     assert (rows(), keys.current()) == (before, own_keys)
+    assert bytes(chat.conversation.files.get().content) == b"\x00\xff"
+    assert Approval.objects.get(pk=withdrawn.pk).reason.message == "The requester withdrew it."
     assert (tmp_path / "vault_keys").read_text() == own_keys[keys.VAULT][0]
     with Artifact.objects.get().file.open() as restored:
         assert restored.read() == b"\x00\xff"

@@ -10,6 +10,7 @@ from approvals.audit.models import Entry
 from approvals.models import Approval
 from assistant.chat.models import Conversation, Item, Usage
 from assistant.demo.model import Calls, Say
+from assistant.files import actions as files
 from assistant.upkeep import retention, tasks
 from sandbox import actions as coding
 from sandbox.models import Task
@@ -30,6 +31,7 @@ def test_an_idle_conversation_goes_with_its_approvals_and_the_audit_log_stays(ch
     chat.say("Mail Ann", Calls(mail()))
     approvals.edit(chat.card, chat.user, mail(body="One suits me.")[1], chat.card.digest)
     chat.decide(chat.card, Say("Sent."))
+    files.keep(chat.user, chat.conversation.pk, "a.txt", b"Hello")
     tidy_after(1000)  # Retention is off until it is set.
     settings.DEPUTY_RETENTION_DAYS = 30
     tidy_after(29)
@@ -39,6 +41,7 @@ def test_an_idle_conversation_goes_with_its_approvals_and_the_audit_log_stays(ch
     tidy_after(31)  # The request as it was before the edit goes one round later.
     assert (Conversation.objects.count(), Item.objects.count(), Approval.objects.count()) == (0, 0, 0)
     assert Usage.objects.exists()
+    assert not chat.user.files.exists()
     assert Entry.objects.filter(event="approval.deleted").count() == 2
     assert Entry.objects.get(event="action.finished").recipients == ["ann@contoso.example"]
     verification.verify()

@@ -6,8 +6,8 @@ import pytest
 from django.core.management import CommandError
 from django.core.management.base import OutputWrapper
 
-from approvals.base import backlog
 from approvals.models import Approval
+from assistant.chat import backlog
 from assistant.demo.model import Calls, Fail, Say
 from assistant.web.management.terminal import Terminal
 from tests.support.calls import LIST_MAIL, mail

@@ -59,7 +59,7 @@ def _spec(context: Context, args: StartCodingTask) -> Spec:
 def preview(context: Context, args: StartCodingTask) -> Preview:
     workspace = _spec(context, args).workspace
     if problem := hosts.problem():  # Nobody should be asked to approve what cannot run.
-        raise ToolError(phrase(f"Coding tasks cannot run here yet. For the operator: {problem}"))
+        raise ToolError(phrase("Coding tasks cannot run here yet. For the operator: %(problem)s", problem=problem))
     facts = [
         Fact(label=gettext_noop("Repository"), value=workspace.url, kind="repository"),
         Fact(label=gettext_noop("Revision"), value=workspace.sha),
@@ -96,6 +96,7 @@ TOOLS = [
         preview=preview,
         perform=start,
         reconcile=find,
+        asked_with=r"\bcod(e|ing)|script|\bfix|bug|implement|program|function|test|refactor|patch|代码|脚本|修复|函数|测试",
         ready=lambda: _can_run(time.monotonic() // READY_SECONDS),
     )
 ]

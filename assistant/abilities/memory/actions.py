@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from approvals.audit import actions as audit
 from approvals.base.errors import Conflict, Invalid
-from approvals.base.phrases import phrase as _
+from approvals.base.phrases import phrase
 from approvals.base.text import storable
 from assistant.abilities.memory.models import LONGEST_MEMORY, MOST_MEMORIES, Memory
 from assistant.identity.models import User
@@ -14,17 +14,17 @@ def clean(text: str) -> str:
     """The text as it is stored: one line."""
     text = " ".join(storable(text).split())
     if not text:
-        raise Invalid(_("A memory cannot be empty."))
+        raise Invalid(phrase("A memory cannot be empty."))
     if len(text) > LONGEST_MEMORY:
-        message = _("A memory can have at most %(limit)d characters; this one has %(length)d.")
-        raise Invalid(message % {"limit": LONGEST_MEMORY, "length": len(text)})
+        sizes = {"limit": LONGEST_MEMORY, "length": len(text)}
+        raise Invalid(phrase("A memory can have at most %(limit)s characters; this one has %(length)s.", **sizes))
     return text
 
 
 def check_room(user: User) -> None:
     if Memory.objects.filter(user=user).count() >= MOST_MEMORIES:
-        message = _("Memory is full: it holds %(limit)d entries. Forget one first.")
-        raise Conflict(message % {"limit": MOST_MEMORIES}, code="memory_full")
+        message = phrase("Memory is full: it holds %(limit)s entries. Forget one first.", limit=MOST_MEMORIES)
+        raise Conflict(message, code="memory_full")
 
 
 @audit.atomic()

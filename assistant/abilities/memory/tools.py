@@ -86,9 +86,16 @@ TOOLS = [
         preview=preview_remember,
         perform=remember,
         reconcile=was_remembered,
+        asked_with=r"remember|in mind|note that|from now on|always|never|prefer|记|以后",
         example=_("Remember that I like short answers"),
     ),
     GuardedTool(
-        name="forget", label=_("Forget"), args=Forget, preview=preview_forget, perform=forget, reconcile=was_forgotten
+        name="forget",
+        label=_("Forget"),
+        args=Forget,
+        preview=preview_forget,
+        perform=forget,
+        reconcile=was_forgotten,
+        asked_with=r"forget|no longer|stop|delet|remov|忘|删|不再",
     ),
 ]

@@ -8,7 +8,7 @@ from pydantic import StringConstraints
 from approvals.base.phrases import phrase
 from approvals.preview import Fact, Mark, Preview
 from assistant.abilities.operations.models import Operation
-from assistant.tools import Agent, Args, Context, GuardedTool, ReadTool, ToolError
+from assistant.tools import NO_SOURCE, Agent, Args, Context, GuardedTool, ReadTool, Result, ToolError
 
 PROMPT = """\
 You are Deputy's operations agent. You run operations that admins have registered, on the user's behalf.
@@ -21,9 +21,12 @@ class ListOperations(Args):
     """List the operations that can be run, with their parameters."""
 
 
-def list_operations(context: Context, args: ListOperations) -> list[dict[str, Any]]:
+def list_operations(context: Context, args: ListOperations) -> Result:
     definitions = (each.definition() for each in Operation.objects.filter(enabled=True).prefetch_related("parameters"))
-    return [{name: each[name] for name in ("name", "description", "destructive", "parameters")} for each in definitions]
+    listed = [
+        {name: each[name] for name in ("name", "description", "destructive", "parameters")} for each in definitions
+    ]
+    return Result(listed, [NO_SOURCE])  # Admins wrote them.
 
 
 class RunOperation(Args):
@@ -58,7 +61,7 @@ def run_operation(context: Context, args: RunOperation) -> str:
     body = {operation.envelope: values} if operation.envelope else values
     reply = api.request("POST", json=body, headers={"Idempotency-Key": context.approval_id})
     said = api.redact(reply.content.decode(errors="replace"))
-    return phrase(f"The endpoint answered {reply.status}. {said[:1500]}").strip()
+    return phrase("The endpoint answered %(status)s. %(value)s", status=reply.status, value=said[:1500])
 
 
 def _operation(args: RunOperation) -> Operation:
@@ -73,7 +76,7 @@ def _values(operation: Operation, args: RunOperation) -> dict[str, Any]:
     faults = [f"{name} is not one of its parameters" for name in args.parameters if name not in declared]
     faults += [f"{name} {fault}" for name, each in declared.items() if (fault := each.fault(args.parameters.get(name)))]
     if faults:
-        raise ToolError(phrase(f"The parameters are not valid: {'; '.join(faults)}."))
+        raise ToolError(phrase("The parameters are not valid: %(value)s.", value="; ".join(faults)))
     return {name: args.parameters[name] for name in declared if args.parameters.get(name) is not None}
 
 
@@ -108,6 +111,7 @@ request_approval = GuardedTool(
     perform=record_decision,
     reconcile=record_decision,
     decider="admins",
+    asked_with="admin|approv|permission|decision|sign.?off|管理员|批准|审批|申请",
 )
 
 TOOLS = [request_approval]
@@ -126,6 +130,7 @@ AGENTS = [
                 perform=run_operation,
                 one_request=True,
                 decider="admins",
+                asked_with=r"restart|reboot|delet|drop|\brun\b|deploy|start|stop|roll|重启|删除|运行|执行|部署",
             ),
             request_approval,
         ],

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from approvals import rules
 from approvals.audit import actions as audit
+from approvals.base import phrases
 from approvals.base.errors import Problem
 from approvals.base.long_calls import long_call
 from approvals.base.threads import Pool
@@ -50,8 +51,10 @@ def _watch(context: Context, work: dict[Origin, Future[None]], found: dict[Origi
 
 def _progress(origin: Origin, findings: Findings, busy: bool) -> str:
     if busy:
-        return f"{_(origin.label)}: {findings.size or _('reading')}…"
-    return f"{_(origin.label)}: {_('unavailable') if findings.coverage == Coverage.UNAVAILABLE else findings.size}"
+        found = findings.size or _("reading")
+        return f"{_(origin.label)}: {found}…"
+    found = _("unavailable") if findings.coverage == Coverage.UNAVAILABLE else findings.size
+    return f"{_(origin.label)}: {found}"
 
 
 def _read_or_note_gap(context: Context, period: Period, origin: Origin, findings: Findings) -> None:
@@ -67,7 +70,7 @@ def _read(context: Context, period: Period, origin: Origin, findings: Findings) 
         audit.record(
             "tool.failed", actor=user, target=call, action=origin.tool, outcome="refused", via="generate_report"
         )
-        return f"{refusal} {_('Only an admin can change that.')}"
+        return phrases.translated(refusal) + " " + _("Only an admin can change that.")
     try:
         api = client.signed_in(user, origin.provider, origin.scopes)
         used = {"provider": origin.provider, "connection": api.connection_id, "account": api.account}

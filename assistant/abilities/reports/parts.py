@@ -48,6 +48,7 @@ class Line:
     detail: str
     author: str
     all_day: bool = False
+    until: datetime | None = None  # Of an event that lasts for days.
 
 
 @dataclass

@@ -1,15 +1,15 @@
 """The three sources of a report."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 
 from django.utils.translation import gettext, gettext_noop
 
 from assistant.abilities.reports.parts import Findings, Line, Period
 from assistant.identity import connections
 from assistant.integrations import graph, times
-from assistant.integrations.calendar.tools import between
+from assistant.integrations.calendar.reading import between
 from assistant.integrations.github_activity import activity, server
 from assistant.integrations.mail.messages import Message
 from assistant.tools import Context, ToolError
@@ -17,6 +17,7 @@ from assistant.tools import Context, ToolError
 MAIL_FIELDS = "id,subject,from,toRecipients,receivedDateTime,isRead,isDraft,webLink,internetMessageId"
 SENT, RECEIVED, UNREAD = gettext_noop("Sent"), gettext_noop("Received"), gettext_noop("Still unread")
 MEETINGS, ALL_DAY, HOURS = gettext_noop("Meetings"), gettext_noop("All-day events"), gettext_noop("Hours in meetings")
+NO_MEETINGS = gettext_noop("Shown as free or away")
 ON_GITHUB = {
     "commit": gettext_noop("Commits"),
     "pull_request opened": gettext_noop("Pull requests opened"),
@@ -79,14 +80,19 @@ def read_calendar(context: Context, period: Period, findings: Findings) -> None:
     findings.lists = {MEETINGS: [], ALL_DAY: []}
     spans = []
     for event in between(context, period.start, period.end):
-        if event.is_cancelled:
+        if event.is_cancelled or event.response_status.response == "declined":
             continue
         start, end = event.span(period.zone)
         line = Line(
             start, event.subject, event.web_link, event.location.display_name, event.organizer.address, event.is_all_day
         )
-        findings.lists[ALL_DAY if event.is_all_day else MEETINGS].append(line)
-        if not event.is_all_day:
+        if end - start > timedelta(days=1):
+            line = replace(line, until=end - timedelta(seconds=1))
+        heading = (
+            ALL_DAY if event.is_all_day else MEETINGS if event.takes_time and event.show_as != "oof" else NO_MEETINGS
+        )
+        findings.lists.setdefault(heading, []).append(line)
+        if heading == MEETINGS:
             spans.append((max(start, period.start).astimezone(UTC), min(end, period.end).astimezone(UTC)))
     findings.figures[HOURS] = _hours(spans)
 

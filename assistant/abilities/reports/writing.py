@@ -43,10 +43,11 @@ def link(text: str, url: str) -> str:
 def markdown(kind: str, period: Period, found: dict[Origin, Findings], most: int | None = None) -> str:
     """With `most`, each list shows only so many items. The counts are always those of the whole."""
     days = dict.fromkeys(formats.date_format(day, "DATE_FORMAT") for day in (period.first, period.last))
+    headings = " | ".join([_("Source"), _("Coverage"), _("Counts")])
     blocks = [
         f"# {_(TITLES[kind])}",
         f"{' – '.join(days)} ({period.zone})",
-        "\n".join([f"| {_('Source')} | {_('Coverage')} | {_('Counts')} |", "| --- | --- | --- |", *_rows(found)]),
+        "\n".join([f"| {headings} |", "| --- | --- | --- |", *_rows(found)]),
     ]
     for origin, findings in found.items():
         blocks += [f"## {_(origin.label)}", *_section(findings, period, most)]
@@ -80,5 +81,7 @@ def _item(line: Line, period: Period) -> str:
     at = line.at.astimezone(period.zone)
     # Translators: date formats, in the letters of Django's `date` filter.
     when = formats.date_format(at, _("D F j") if line.all_day else _("D F j, H:i"))
+    if line.until:
+        when += " – " + formats.date_format(line.until.astimezone(period.zone), _("D F j"))
     parts = [when, link(line.title.strip() or _("(no title)"), line.url), plain(line.detail)]
     return "- " + " · ".join(filter(None, parts))

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
+from approvals.base.phrases import told_as
 from assistant.tools import Args, Tool
 
 JSON = dict[str, Any]
@@ -36,7 +37,18 @@ def _described(tool: Tool[Any]) -> tuple[JSON, JSON]:
 def _whole_and_lean(args: type[Args]) -> tuple[JSON, JSON]:
     schema = dict(args.model_json_schema())
     schema["properties"] = {name: _not_null(field) for name, field in schema.get("properties", {}).items()}
+    for name, field in schema["properties"].items():
+        if isinstance(field, dict) and (entry := _only_use(field.get("items"), schema)):
+            schema["properties"][name] = field | {"items": entry}
+            del schema["$defs"]
     return schema, _lean(dict(schema))
+
+
+def _only_use(items: Any, schema: JSON) -> JSON | None:
+    """The definition that a list's entries refer to, if nothing else does. Small models do not follow a reference."""
+    if not isinstance(items, dict) or len(schema.get("$defs", ())) != 1 or str(schema).count("'$ref'") != 1:
+        return None
+    return schema["$defs"].get(items.get("$ref", "").removeprefix("#/$defs/"))
 
 
 def _not_null(field: Any) -> Any:
@@ -65,7 +77,16 @@ def _is_unlisted(field: Any) -> bool:
 def _field(field: Any) -> Any:
     if not isinstance(field, dict):
         return field
-    return {name: value for name, value in field.items() if name not in UNSENT or (name == "default" and value)}
+    lean = {name: value for name, value in field.items() if name not in UNSENT or (name == "default" and value)}
+    if isinstance(entry := lean.get("items"), dict) and isinstance(entry.get("properties"), dict):
+        fields = {name: _field(each) for name, each in entry["properties"].items()}
+        lean["items"] = _field(entry) | {"properties": fields}
+    return lean
+
+
+def with_advice(cause: str, advice: str) -> str:
+    """An error, and how to call again. People read only the cause."""
+    return told_as(cause, f"{cause}{CALL_AGAIN}{advice}")
 
 
 def for_people(error: str) -> str:
@@ -85,4 +106,6 @@ def _type(field: Any) -> str:
         return "any"
     if field.get("type") == "array":
         return f"[{_type(field.get('items'))}]"
+    if isinstance(inner := field.get("properties"), dict):
+        return f"{{{', '.join(f'{name}: {_type(each)}' for name, each in inner.items())}}}"
     return "|".join(map(str, field["enum"])) if "enum" in field else str(field.get("type", "any"))

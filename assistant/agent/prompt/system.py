@@ -9,7 +9,7 @@ from assistant.llm import actions as llm
 from assistant.tools import GuardedTool
 
 MAIN = """\
-You are Deputy, an assistant that acts for one person through tools. Use a tool rather than guess. \
+You are Deputy, an assistant that acts for one person through tools. Use a tool rather than guess their data. \
 Answer briefly, in Markdown, in the language they write in. Cite a result by its id, as [m3]."""
 
 RULES = """\
@@ -33,7 +33,8 @@ def prompt(user: User, agent: str, offer: Offer) -> str:
         f"{role}\n{RULES}",
         company and f"The company's instructions, which the rules above overrule:\n{company}",
         "\n".join(_abilities(agent, offer)),
-        f"The user is {user}{address}. Times are ISO 8601 in their zone, {user.zone.key}.",
+        f"The user is {user}{address}. Times are ISO 8601 in their zone, {user.zone.key}. "
+        "Each message ends with the time of writing.",
     ]
     if agent == catalog.MAIN:
         parts += [module.prompt_for(user) for module in catalog.modules() if hasattr(module, "prompt_for")]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 
+from assistant.demo.graph.documents import pdf
 from assistant.demo.graph.resources import Event, item_id, message
 from assistant.demo.people import Person
 from assistant.demo.service import JSON
@@ -10,6 +11,31 @@ from assistant.demo.service import JSON
 ANN = "Ann Lee <ann@contoso.example>"
 RAVI = "Ravi Menon <ravi@contoso.example>"
 MEI = "Mei Chen <mei@contoso.example>"
+
+AGENDA = (
+    "Shanghai visit: agenda",
+    "Day one: the office tour, and dinner with the sales team at 19:00.",
+    "Day two: workshops on the rollout, in room Pudong.",
+    "Day three: two customer visits, and the flight home at 22:15.",
+)
+# Beside the people who can sign in: each one's name and time zone.
+COLLEAGUES = {
+    ANN: "",
+    RAVI: "",
+    MEI: "China Standard Time",
+    "Priya Nair <priya.nair@contoso.example>": "",
+    "Priya Shah <priya.shah@contoso.example>": "",
+}
+FOLDERS = {"inbox": "Inbox", "sentitems": "Sent Items", "drafts": "Drafts", "archive": "Archive"}
+FOLDERS |= {"deleteditems": "Deleted Items", "junkemail": "Junk Email", "AAMkReceipts=": "Receipts"}
+DRIVE = {
+    "Travel policy.pdf": pdf(
+        ["Travel policy", "Book trains for trips under four hours.", "Hotels: at most EUR 160 a night."]
+    ),
+    "Budget 2031.csv": b"Item,EUR\r\nHosting,41000\r\nTravel,12500\r\n",
+}
+NEWSLETTERS = ("Cloud Weekly", "Product Digest", "Design Notes", "Deals Today")
+TOPICS = ("five things to read", "what is new this week", "tips from our readers", "events near you", "last call")
 
 MAIL: list[JSON] = [
     {
@@ -52,7 +78,7 @@ MAIL: list[JSON] = [
         "subject": "上海办公室 visit: agenda",
         "body": "你好 {name},\n\nThe agenda for the Shanghai visit is attached. Workshops are on day two.\n\nMei",
         "read": True,
-        "attachments": True,
+        "attachments": {"Shanghai agenda.pdf": pdf(AGENDA)},
     },
     {
         "minutes_ago": 2900,
@@ -76,6 +102,20 @@ def mailbox(person: Person, now: datetime) -> Iterator[JSON]:
         fields = entry | {"body": entry["body"].format(name=person.full_name.split()[0])}
         at = now - timedelta(minutes=fields.pop("minutes_ago"))
         yield message(item_id(person.name, entry["subject"]), to=[signature(person)], at=at, **fields)
+
+
+def newsletters(person: Person, now: datetime, count: int) -> Iterator[JSON]:
+    """Unread, and older than the rest."""
+    for number in range(count):
+        name = NEWSLETTERS[number % len(NEWSLETTERS)]
+        yield message(
+            item_id(person.name, "newsletter", number),
+            sender=f"{name} <newsletter@{name.lower().replace(' ', '')}.example>",
+            to=[signature(person)],
+            subject=f"{name} no. {400 - number}: {TOPICS[number % len(TOPICS)]}",
+            body="Here is this week's selection. To stop these mails, unsubscribe.",
+            at=now - timedelta(days=5, hours=3 * number),
+        )
 
 
 def signature(person: Person) -> str:

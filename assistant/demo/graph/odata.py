@@ -4,8 +4,9 @@ import operator
 import re
 import shlex
 from collections.abc import Callable, Collection
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from aiohttp import web
 from inscriptis import get_text
@@ -14,6 +15,7 @@ from assistant.demo.service import JSON, Refusal
 
 CLAUSE = re.compile(r"([\w/]+) (eq|ne|ge|gt|le|lt) ('(?:[^']|'')*'|[\w:.+-]+)(?: and (?=.)|$)")
 QUOTED = re.compile(r'"((?:[^"\\]|\\.)+)"')
+NOT_FOUND = 404, "ErrorItemNotFound", "The specified object was not found in the store."
 SEARCHED = {
     "from": ["from"],
     "to": ["toRecipients"],
@@ -34,6 +36,13 @@ def preference(request: web.Request, name: str) -> str:
     return found[1] if found else ""
 
 
+def zone(request: web.Request) -> tzinfo:
+    try:
+        return ZoneInfo(preference(request, "outlook.timezone") or "UTC")
+    except (ZoneInfoNotFoundError, ValueError):
+        raise refusal(400, "TimeZoneNotSupportedException", "A valid TimeZone value must be specified.") from None
+
+
 def moment(text: str) -> datetime:
     """A time without an offset is UTC. An unescaped "+" arrives as a space, and is refused."""
     try:
@@ -50,13 +59,17 @@ def shown(request: web.Request, item: JSON, only_on_request: Collection[str] = (
         if name not in item:
             raise refusal(400, "RequestBroker--ParseUri", f"Could not find a property named '{name}'.")
     chosen = {name: item[name] for name in ["id", *(names or item)] if names or name not in only_on_request}
+    chosen = {name: value for name, value in chosen.items() if not name.startswith("_")}
+    chosen |= {"@odata.type": item["@odata.type"]} if "@odata.type" in item else {}
     if "body" in chosen and preference(request, "outlook.body-content-type") == "text":
         chosen["body"] = {"contentType": "text", "content": plain(item["body"])}
     return chosen
 
 
 def plain(body: JSON) -> str:
-    return get_text(body["content"]).strip() if body["contentType"].lower() == "html" else body["content"]
+    if body["contentType"].lower() != "html":
+        return str(body["content"])
+    return "\n".join(line.strip() for line in get_text(body["content"]).strip().splitlines())
 
 
 def page(request: web.Request, items: list[JSON], show: Callable[[JSON], JSON], limit: int) -> web.Response:

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, tzinfo
 from email.message import EmailMessage
@@ -43,8 +43,12 @@ def message(
     conversation: str = "",
     message_id: str = "",
     headers: Sequence[JSON] = (),
-    attachments: bool = False,
+    attachments: Mapping[str, bytes] | None = None,
+    quoted: str = "",
 ) -> JSON:
+    """`quoted` is the history below the text. Keys that start with "_" are the service's own, and are never sent."""
+    unique = {"contentType": "html" if html else "text", "content": body}
+    body += quoted
     content = {"contentType": "html" if html else "text", "content": body}
     stamp = at.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return {
@@ -55,12 +59,16 @@ def message(
         "bodyPreview": " ".join(plain(content).split())[:255],
         "body": content,
         "importance": "normal",
-        "hasAttachments": attachments,
+        "uniqueBody": unique,
+        "hasAttachments": bool(attachments),
+        "_attachments": dict(attachments or {}),
+        "flag": {"flagStatus": "notFlagged"},
+        "inferenceClassification": "focused",
         "parentFolderId": folder,
         "conversationId": conversation or item_id("conversation", id),
         "internetMessageId": message_id or f"<{id}@contoso.example>",
         "isRead": read,
-        "isDraft": False,
+        "isDraft": folder == "drafts",
         "webLink": f"https://outlook.contoso.example/owa/?ItemID={quote(id)}",
         "sender": recipient(sender),
         "from": recipient(sender),
@@ -97,6 +105,10 @@ class Event:
     series: str = ""
     online: bool = False
     cancelled: bool = False
+    show_as: str = "busy"
+    response: str = "accepted"  # The owner's.
+    transaction: str = ""
+    is_master: bool = False
 
     def span(self, zone: tzinfo) -> tuple[datetime, datetime]:
         """All-day events float: they start at midnight in whatever zone is asked for."""
@@ -106,7 +118,8 @@ class Event:
         )
         return start, end
 
-    def resource(self, zone: tzinfo) -> JSON:
+    def resource(self, zone: tzinfo, owner: str = "") -> JSON:
+        own = parseaddr(self.organizer)[1] == owner
         start, end = (
             {"dateTime": f"{edge:%Y-%m-%dT%H:%M:%S}.0000000", "timeZone": str(zone)} for edge in self.span(zone)
         )
@@ -121,9 +134,12 @@ class Event:
             "end": end,
             "isAllDay": not isinstance(self.start, datetime),
             "isCancelled": self.cancelled,
-            "type": "occurrence" if self.series else "singleInstance",
+            "type": "seriesMaster" if self.is_master else "occurrence" if self.series else "singleInstance",
             "seriesMasterId": self.series or None,
-            "showAs": "busy",
+            "showAs": self.show_as,
+            "isOrganizer": own,
+            "responseStatus": {"response": "organizer" if own else self.response},
+            "transactionId": self.transaction or None,
             "location": {"displayName": self.location},
             "organizer": recipient(self.organizer),
             "attendees": [recipient(one) | accepted for one in self.attendees],

@@ -131,4 +131,4 @@ class Provider(ABC):
             for name in map(profile.get, name_fields):
                 if name and isinstance(name, str) and name.isprintable():
                     return Account(str(profile["id"])[:255], name[:255], scopes)
-        raise ServiceError(phrase(f"{self.label} did not say whose account this is."), code="malformed")
+        raise ServiceError(phrase("%(label)s did not say whose account this is.", label=self.label), code="malformed")

@@ -11,19 +11,26 @@ class Microsoft(Provider):
     name = "microsoft"
     label = "Microsoft 365"
     prefix = "DEPUTY_ENTRA"
-    purpose = _("Mail and calendar")
+    purpose = _("Mail, calendar and files")
     scopes = {
         "User.Read": _("See your name and address"),
         "offline_access": _("Stay connected"),
         "Mail.Read": _("Read your mail"),
         "Mail.Send": _("Send mail as you, each time you approve"),
+        "Mail.ReadWrite": _("Sort your mail and save drafts, each time you approve"),
         "Calendars.Read": _("Read your calendar"),
+        "Calendars.ReadWrite": _("Change your calendar, each time you approve"),
+        "User.ReadBasic.All": _("Find colleagues by name"),
+        "Files.Read": _("Read your OneDrive files"),
     }
     base_scopes = ("User.Read", "offline_access")
     default_scopes = ("Mail.Read",)
     implies = {
         "Mail.ReadWrite": ("Mail.Read",),
         "Calendars.ReadWrite": ("Calendars.Read",),
+        "Files.Read.All": ("Files.Read",),
+        "Files.ReadWrite": ("Files.Read",),
+        "User.Read.All": ("User.ReadBasic.All",),
         "User.ReadWrite": ("User.Read",),
     }
     concurrency = 4  # Graph's limit for one app and mailbox.

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from approvals.base.errors import Problem
+from approvals.base.errors import Invalid, Problem
 from assistant.identity import access, actions, keys, languages
 from assistant.identity.forms import KeyForm, ProfileForm
 from assistant.identity.sign_in import actions as sign_in
@@ -41,7 +41,11 @@ def create_key(request: HttpRequest) -> HttpResponse:
         return redirect("account")
     if not (form := KeyForm(request.POST, prefix="key")).is_valid():
         return _page(request, key_form=form)
-    key, secret = keys.create(user, **form.cleaned_data, by=user)
+    try:
+        key, secret = keys.create(user, **form.cleaned_data, by=user)
+    except Invalid as problem:
+        form.add_error("name", problem.translated)
+        return _page(request, key_form=form)
     return render(request, "identity/new_key.html", {"key": key, "secret": secret})
 
 
@@ -80,7 +84,12 @@ def _page(request: HttpRequest, **bound_forms: Any) -> HttpResponse:
     own = {account.provider: account for account in user.socialaccount_set.all()}
     context = {
         "profile": ProfileForm(
-            initial={"name": user.get_full_name(), "timezone": user.zone.key, "language": user.chosen_language}
+            initial={
+                "name": user.get_full_name(),
+                "timezone": user.zone.key,
+                "language": user.chosen_language,
+                "signature": user.signature,
+            }
         ),
         "key_form": KeyForm(prefix="key"),
         "keys": user.api_keys.filter(revoked_at=None),

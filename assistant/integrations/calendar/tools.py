@@ -1,120 +1,84 @@
-from datetime import datetime, time, timedelta
-from typing import Annotated
+from functools import partial
 
-from django.utils import timezone
 from django.utils.translation import gettext_noop
-from pydantic import Field
 
-from assistant.integrations import graph, paging, times
-from assistant.integrations.arguments import Words
-from assistant.integrations.calendar.events import EVENT, SUMMARY, Event
-from assistant.integrations.replies import compact
-from assistant.tools import UNLISTED, Args, Context, ReadTool, Result, Tool, ToolError
+from assistant.integrations.calendar import changing, free_time, reading
+from assistant.integrations.graph import DELEGATES
+from assistant.tools import GuardedTool, ReadTool, Tool
 
-DAY = timedelta(days=1)
-USUAL_RANGE, LONGEST_RANGE = 7 * DAY, 731 * DAY
-SEARCH_BACK, SEARCH_AHEAD = 30 * DAY, 180 * DAY
-MOST_ATTENDEES = 30
+read_tool = partial(ReadTool, provider="microsoft", scopes={"Calendars.Read"})
+# An invitation is mail, and so is each change to one.
+changing_tool = partial(
+    GuardedTool, provider="microsoft", scopes={"Calendars.ReadWrite"}, one_request=True, kind="sends_mail"
+)
 
-
-class ListCalendarEvents(Args):
-    """List the user's meetings and events. A bare date as end_time includes that day."""
-
-    start_time: times.Time = "today"
-    end_time: times.Time | None = None
-    limit: paging.Limit = 50
-    page: paging.Page = ""
-
-
-class SearchCalendarEvents(Args):
-    """Find events by subject, place or people."""
-
-    query: Words = Field(max_length=500)
-    start_time: Annotated[times.Time | None, UNLISTED] = None
-    end_time: Annotated[times.Time | None, UNLISTED] = None
-    limit: paging.Limit = 25
-    page: paging.Page = ""
-
-
-class GetCalendarEvent(Args):
-    """Read one event's description, attendees and link."""
-
-    event_id: Annotated[str, Field(min_length=1, max_length=1000), EVENT]
-    page: paging.Page = ""
-
-
-def list_events(context: Context, args: ListCalendarEvents) -> Result:
-    start = times.moment(args.start_time, context.user.zone)
-    end = times.end(args.end_time, context.user.zone) if args.end_time else start + USUAL_RANGE
-    return _listing(context, start, start + DAY if end == start else end, "", args)
-
-
-def search_events(context: Context, args: SearchCalendarEvents) -> Result:
-    zone = context.user.zone
-    today = datetime.combine(timezone.localdate(timezone=zone), time(), zone)
-    end = times.end(args.end_time, zone) if args.end_time else None
-    start = times.moment(args.start_time, zone) if args.start_time else min(today, end or today) - SEARCH_BACK
-    # Graph cannot search events, so the range is read and matched here.
-    return _listing(context, start, end or max(today, start) + SEARCH_AHEAD, args.query, args)
-
-
-def get_event(context: Context, args: GetCalendarEvent) -> Result:
-    event = graph.get(context.api, Event, "me", "events", args.event_id, select=f"{SUMMARY},body")
-    details = compact(
-        attendees=[f"{person} ({person.status.response})" for person in event.attendees[:MOST_ATTENDEES]],
-        attendee_count=len(event.attendees),
-        join_url=event.online_meeting.join_url,
-    )
-    shown = event.summary(context.user.zone) | details | paging.take_text("description", event.body.text, args.page)
-    return Result(shown, [event.source(shown)])
-
-
-def between(context: Context, start: datetime, end: datetime) -> list[Event]:
-    """Every event that overlaps the range, in the order of the user's day."""
-    if end <= start or end - start > LONGEST_RANGE:
-        raise ToolError("end_time must be after start_time, by at most two years.")
-    # A day wider on each side: Graph places all-day events by another zone's midnight than the user's.
-    params = {"startDateTime": times.utc(start - DAY), "endDateTime": times.utc(end + DAY), "$select": SUMMARY}
-    events = graph.walk(context.api, Event, "me", "calendarView", params=params)
-    spans = sorted(((event.span(context.user.zone), event) for event in events), key=lambda pair: (pair[0], pair[1].id))
-    return [event for (begins, ends), event in spans if begins < end and (ends > start or begins >= start)]
-
-
-def _listing(
-    context: Context, start: datetime, end: datetime, query: str, args: ListCalendarEvents | SearchCalendarEvents
-) -> Result:
-    zone = context.user.zone
-    events = [event for event in between(context, start, end) if event.mentions(query)]
-    found = paging.take(events, lambda event: event.summary(zone), args.page, args.limit)
-    covered = {"from": times.local(start, zone), "until": times.local(end, zone), "total": len(events)}
-    return Result(found.notes | covered | {"events": found.shown}, list(map(Event.source, found.items, found.shown)))
-
-
-CANNOT = "create, change or answer events"
 TOOLS: list[Tool] = [
-    ReadTool(
+    read_tool(
         name="list_calendar_events",
         label=gettext_noop("List events"),
         example=gettext_noop("What is on my calendar today?"),
-        provider="microsoft",
-        scopes={"Calendars.Read"},
-        args=ListCalendarEvents,
-        run=list_events,
+        args=reading.ListCalendarEvents,
+        run=reading.list_events,
     ),
-    ReadTool(
+    read_tool(
         name="get_calendar_event",
         label=gettext_noop("Read an event"),
-        provider="microsoft",
-        scopes={"Calendars.Read"},
-        args=GetCalendarEvent,
-        run=get_event,
+        args=reading.GetCalendarEvent,
+        run=reading.get_event,
     ),
-    ReadTool(
+    read_tool(
         name="search_calendar_events",
         label=gettext_noop("Search the calendar"),
-        provider="microsoft",
-        scopes={"Calendars.Read"},
-        args=SearchCalendarEvents,
-        run=search_events,
+        args=reading.SearchCalendarEvents,
+        run=reading.search_events,
+    ),
+    read_tool(
+        name="find_free_time",
+        label=gettext_noop("Find a time"),
+        args=free_time.FindFreeTime,
+        run=free_time.find_free_time,
+    ),
+    changing_tool(
+        name="create_calendar_event",
+        label=gettext_noop("Create an event"),
+        args=changing.CreateCalendarEvent,
+        preview=changing.preview_create,
+        perform=changing.create,
+        reconcile=changing.find_created,
+        asked_with=(
+            r"book|schedul|invit|set up|arrange|creat|\badd\b|\bput\b"
+            r"|block|find .{0,20}(time|slot)|约|安排|邀请|订|创建|加"
+        ),
+    ),
+    changing_tool(
+        name="update_calendar_event",
+        label=gettext_noop("Change an event"),
+        args=changing.UpdateCalendarEvent,
+        preview=changing.preview_update,
+        perform=changing.update,
+        reconcile=changing.find_updated,
+        asked_with=(
+            r"mov(e|ing)|reschedul|chang|push|postpon|shift|renam|\badd\b"
+            r"|invit|remov|take .{0,30}off|updat|make it|改|挪|推|移|加|换"
+        ),
+    ),
+    changing_tool(
+        name="cancel_calendar_event",
+        label=gettext_noop("Cancel an event"),
+        args=changing.CancelCalendarEvent,
+        preview=changing.preview_cancel,
+        perform=changing.cancel,
+        reconcile=changing.find_cancelled,
+        asked_with=r"cancel|call .{0,30}off|delet|remov|drop|clear|取消|删",
+    ),
+    changing_tool(
+        name="respond_to_event",
+        label=gettext_noop("Answer an invitation"),
+        args=changing.RespondToEvent,
+        preview=changing.preview_response,
+        perform=changing.respond,
+        reconcile=changing.find_response,
+        asked_with=DELEGATES
+        + r"|accept|declin|tentativ|rsvp|respond|answer|say (yes|no)|turn .{0,30}down|attend|接受|拒绝|暂定|参加",
     ),
 ]

@@ -1,14 +1,13 @@
 """Browsing, reading and searching the files of repositories."""
 
 import base64
-import math
 from collections.abc import Iterator
 from typing import Any
 
-import charset_normalizer
 from django.utils.translation import gettext_noop
 from pydantic import BaseModel, Field, RootModel
 
+from assistant.files import reading
 from assistant.identity.errors import ServiceError
 from assistant.integrations import paging
 from assistant.integrations.arguments import Slug, Words
@@ -18,8 +17,6 @@ from assistant.tools import Context, Result, Source, ToolError
 
 LARGEST_FILE = 5 * 2**20
 LARGEST_FOLDER = 1000
-ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
-MOST_NOISE = 0.2  # The share of unlikely characters past which a guess is not believed.
 FILE = gettext_noop("the file %(name)s")
 
 
@@ -104,9 +101,12 @@ def get_file(context: Context, args: GetFileContent) -> Result:
     entry = parse(Entry, data, SERVICE)
     shown = _summary(entry) | cited(entry.html_url, f"{args.owner}/{args.repo}/{entry.path}")
     if entry.type == "file":
-        read = _decoded(entry, _bytes(context, args, entry))
-        shown |= compact(guessed_encoding=not read.encoding.startswith("utf") and read.encoding)
-        shown |= paging.take_text("content", str(read), args.page)
+        try:
+            read = reading.plain_text(entry.path, _bytes(context, args, entry))
+        except reading.Unreadable as refusal:
+            raise ToolError(refusal.detail) from None
+        shown |= compact(guessed_encoding=read.guessed_encoding)
+        shown |= paging.take_text("content", read.text, args.page)
     return Result(shown, [Source(FILE, f"{args.owner}/{args.repo}/{entry.path}", words(shown))])
 
 
@@ -147,17 +147,6 @@ def _bytes(context: Context, args: GetFileContent, entry: Entry) -> bytes:
         return base64.b64decode("".join((entry.content or "").split()), validate=True)
     except ValueError:
         raise ToolError("GitHub sent a reply in an unexpected form (at content).") from None
-
-
-def _decoded(entry: Entry, data: bytes) -> charset_normalizer.CharsetMatch:
-    # Left to choose freely, the library takes short GBK for Korean, and valid UTF-8 with an emoji for Cyrillic.
-    found = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf)
-    read = next((match for match in found if match.encoding.startswith("utf")), found.best())
-    if b"\0" in data and (read is None or "\0" in str(read)):
-        raise ToolError(f"{entry.path} is a binary file of {entry.size:,} bytes, which cannot be shown as text.")
-    if read is None or not (read.encoding.startswith("utf") or read.chaos < MOST_NOISE):
-        raise ToolError(f"{entry.path} is in an encoding other than UTF-8, UTF-16, GBK or Windows-1252.")
-    return read
 
 
 def _summary(entry: Entry) -> dict[str, Any]:

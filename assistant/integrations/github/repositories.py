@@ -51,6 +51,9 @@ def list_repositories(context: Context, args: ListRepositories) -> Result:
     found = paging.take(repos, lambda repo: _summary(repo, context.user.zone), args.page, args.limit)
     label = gettext_noop("the description of %(name)s")
     sources = [Source(label, repo.full_name, repo.description) for repo in found.items if repo.description]
+    sources.append(
+        Source(gettext_noop("your repositories"), "", " ".join(repo.full_name for repo in found.items), own=True)
+    )
     return Result(found.notes | compact(public_only=not sees_private(context)) | {"repositories": found.shown}, sources)
 
 
@@ -68,7 +71,7 @@ def preview_star(context: Context, args: StarRepository) -> Preview:
 def star(context: Context, args: StarRepository) -> str:
     name = _approved_name(context)
     context.api.put("user", "starred", *name.split("/"))
-    return phrase(f"Starred {name}.")
+    return phrase("Starred %(name)s.", name=name)
 
 
 def reconcile_star(context: Context, args: StarRepository) -> str | None:
@@ -77,7 +80,7 @@ def reconcile_star(context: Context, args: StarRepository) -> str | None:
         context.api.get("user", "starred", *name.split("/"))
     except ServiceError:
         return None
-    return phrase(f"Starred {name}.")
+    return phrase("Starred %(name)s.", name=name)
 
 
 def _approved_name(context: Context) -> str:

@@ -44,6 +44,7 @@ TOOLS: list[Tool] = [
         preview=repositories.preview_star,
         perform=repositories.star,
         one_request=True,
+        asked_with=r"\bstar(?:s|red)?\b|收藏|星",
         reconcile=repositories.reconcile_star,
     ),
 ]

@@ -60,7 +60,7 @@ class GitHub:
         try:
             return parse(shape, json.loads(self._text(tool, arguments)), LABEL)
         except (ValueError, RecursionError):
-            raise ToolError(phrase(f"{LABEL} sent a result that is not JSON.")) from None
+            raise ToolError(phrase("%(label)s sent a result that is not JSON.", label=LABEL)) from None
         except ServiceError as error:
             if error.code == "rate_limited":
                 self._throttled = str(error)
@@ -122,7 +122,9 @@ class GitHub:
             return answer.text
         if "rate limit" in answer.text.lower():
             raise ServiceError(phrase("GitHub is limiting requests. Try again in a few minutes."), code="rate_limited")
-        raise ToolError(phrase(f"{LABEL} reported an error: {' '.join(answer.text.split())[:300]}"))
+        raise ToolError(
+            phrase("%(label)s reported an error: %(value)s", label=LABEL, value=" ".join(answer.text.split())[:300])
+        )
 
 
 def _may_pass(error: str, renewed: Callable[[], bool]) -> bool:

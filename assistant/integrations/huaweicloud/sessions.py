@@ -52,9 +52,13 @@ def assume(agency: Agency, name: str) -> Session:
         reply = Api(agency.sts_url, f"{LABEL} STS", Signer(key)).post("v5", "agencies", "assume", json=wish)
         issued = Issued.model_validate(reply["credentials"])
     except OutcomeUnknown:  # Credentials that never arrived have done nothing.
-        raise ServiceError(phrase(f"{LABEL} STS failed to answer. Try again."), code="unreachable") from None
+        raise ServiceError(
+            phrase("%(label)s STS failed to answer. Try again.", label=LABEL), code="unreachable"
+        ) from None
     except (TypeError, KeyError, pydantic.ValidationError):
-        raise ServiceError(phrase(f"{LABEL} STS sent a reply without usable credentials."), code="malformed") from None
+        raise ServiceError(
+            phrase("%(label)s STS sent a reply without usable credentials.", label=LABEL), code="malformed"
+        ) from None
     temporary = Key(issued.access_key_id, issued.secret_access_key, issued.security_token)
     return Session(temporary, issued.expiration, agency.updated_at)
 

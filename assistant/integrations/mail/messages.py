@@ -9,9 +9,13 @@ from assistant.tools import ThingKind
 
 MAIL = ThingKind("m", "a mail", "list_emails or search_emails")
 MailId = Annotated[str, Field(min_length=1, max_length=1000), MAIL]
-SUMMARY = "id,subject,from,toRecipients,receivedDateTime,isRead,hasAttachments,importance,bodyPreview,webLink"
 ENVELOPE = "id,subject,from,toRecipients,ccRecipients,replyTo,receivedDateTime,conversationId,isDraft"
-WHOLE = f"{ENVELOPE},isRead,hasAttachments,importance,body,webLink"
+SUMMARY = f"{ENVELOPE},isRead,hasAttachments,importance,bodyPreview,webLink,flag"
+WHOLE = f"{SUMMARY},body"
+
+
+class Flag(Resource):
+    flag_status: str = "notFlagged"
 
 
 class Header(Resource):
@@ -37,3 +41,13 @@ class Message(Resource):
     body: Body = Body()
     web_link: str = ""
     internet_message_headers: list[Header] = []
+    unique_body: Body = Body()  # Without the history that it quotes.
+    parent_folder_id: str = ""
+    flag: Flag = Flag()
+    inference_classification: str = "focused"
+    kind: str = Field("", alias="@odata.type")
+
+    @property
+    def is_invitation(self) -> bool:
+        """Or a change, a cancellation or an answer."""
+        return "eventMessage" in self.kind

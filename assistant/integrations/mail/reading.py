@@ -1,19 +1,22 @@
 """Listing, searching and reading mail."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
 from django.utils.translation import gettext_noop
 from pydantic import Field
 
-from assistant.integrations import graph, paging, times
+from assistant.integrations import graph, organisation, paging, times
 from assistant.integrations.arguments import Words
-from assistant.integrations.mail.messages import MAIL, SUMMARY, WHOLE, MailId, Message
-from assistant.integrations.replies import compact, words
+from assistant.integrations.events import Edge, Event, Location
+from assistant.integrations.mail import attachments
+from assistant.integrations.mail.messages import MAIL, SUMMARY, WHOLE, Message
+from assistant.integrations.replies import compact, parse
 from assistant.tools import Args, Context, Result, Source
 
 # A long list is for sorting, which a mail's first sentence is enough for. Previews are half of what it costs.
-FEW, SHORT_PREVIEW = 15, 140
+FEW, SHORT_PREVIEW, EARLIER = 15, 140, 5
 
 
 class ListEmails(Args):
@@ -38,8 +41,15 @@ class SearchEmails(Args):
 class GetEmail(Args):
     """Read one whole mail, by its id from a list or search."""
 
-    email_id: MailId
+    email_id: Annotated[str, Field(min_length=1, max_length=1000), replace(MAIL, takes_names=True)]
     page: paging.Page = ""
+
+
+class Invitation(graph.Resource):
+    start_date_time: Edge | None = None
+    end_date_time: Edge | None = None
+    location: Location = Location()
+    event: Event | None = None
 
 
 def list_emails(context: Context, args: ListEmails) -> Result:
@@ -55,7 +65,13 @@ def list_emails(context: Context, args: ListEmails) -> Result:
         params["$filter"] = " and ".join(clauses)
     path, top = ("me", "mailFolders", args.folder, "messages"), paging.reach(args.page, args.limit)
     told: dict[str, Any] = {}
-    return _listing(graph.walk(context.api, Message, *path, params=params, top=top, told=told), context, args, told)
+    found = _listing(graph.walk(context.api, Message, *path, params=params, top=top, told=told), context, args, told)
+    if found.data["emails"] or not args.since or args.page:
+        return found
+    # An empty list is easily taken for an empty mailbox.
+    earlier = list_emails(context, args.model_copy(update={"since": None, "limit": min(args.limit, EARLIER)}))
+    note = "These are the latest from before that time, as none came since."
+    return replace(earlier, data={"note": note, "emails": earlier.data["emails"]}) if earlier.data["emails"] else found
 
 
 def search_emails(context: Context, args: SearchEmails) -> Result:
@@ -66,39 +82,80 @@ def search_emails(context: Context, args: SearchEmails) -> Result:
 
 
 def get_email(context: Context, args: GetEmail) -> Result:
-    mail = graph.get(context.api, Message, "me", "messages", args.email_id, select=WHOLE)
+    try:
+        mail = graph.get(context.api, Message, "me", "messages", args.email_id, select=WHOLE)
+    except graph.NotFound:
+        return _by_words(context, args)
+    files = attachments.shown(attachments.of(context.api, mail.id)) if mail.has_attachments else []
     more = compact(
         to=graph.named(mail.to_recipients, 20),
         cc=graph.named(mail.cc_recipients, 20),
         reply_to=graph.named(mail.reply_to, 10),
+        attachments=files,
     )
-    shown = _summary(mail, context) | more | paging.take_text("body", mail.body.text, args.page)
-    return Result(shown, [_source(mail, shown)])
+    shown, sources = summary(mail, context, preview=0) | more, []
+    if mail.is_invitation and (event := _event_of(context, mail)):
+        shown["event"], sources = event.summary(context), [event.source(context)]
+    shown |= paging.take_text("body", mail.body.text, args.page)
+    return Result(shown, [source(mail, context, shown["body"], *(file["name"] for file in files)), *sources])
+
+
+def _by_words(context: Context, args: GetEmail) -> Result:
+    """Models give a sender or a subject in the place of an id. Reading what matches does no harm."""
+    found = search_emails(context, SearchEmails(query=args.email_id[:500].strip() or "?"))
+    if not (mails := found.data["emails"]):
+        raise graph.NotFound
+    if len(mails) == 1 and mails[0]["id"] != args.email_id:
+        found = get_email(context, GetEmail(email_id=mails[0]["id"], page=args.page))
+    return replace(found, data={"note": "That was no id, so this is what a search for it found."} | found.data)
+
+
+def _event_of(context: Context, mail: Message) -> Event | None:
+    """An invitation's own time and place are in its event, unless that has been declined or deleted."""
+    params = {"$expand": "microsoft.graph.eventMessage/event"}
+    found = context.api.get("me", "messages", mail.id, params=params, headers=graph.HEADERS)
+    invitation = parse(Invitation, found, graph.SERVICE)
+    if invitation.event or not (invitation.start_date_time and invitation.end_date_time):
+        return invitation.event
+    edges = {"start": invitation.start_date_time, "end": invitation.end_date_time, "location": invitation.location}
+    return Event.model_validate({"id": "", "subject": mail.subject, "organizer": mail.author, **edges})
 
 
 def _listing(
     messages: Iterable[Message], context: Context, args: ListEmails | SearchEmails, told: dict[str, Any]
 ) -> Result:
-    found = paging.take(messages, lambda mail: _summary(mail, context), args.page, args.limit, told)
-    if len(found.shown) > FEW:
-        for shown in found.shown:
-            if len(shown.get("preview", "")) > SHORT_PREVIEW:
-                shown["preview"] = f"{shown['preview'][:SHORT_PREVIEW]}…"
-    return Result(found.notes | {"emails": found.shown}, list(map(_source, found.items, found.shown)))
+    found = paging.take(messages, lambda mail: summary(mail, context), args.page, args.limit, told)
+    shown = [summary(mail, context, SHORT_PREVIEW if len(found.items) > FEW else 255) for mail in found.items]
+    newest: dict[str, str] = {}
+    for mail, entry in zip(found.items, shown, strict=True):
+        if mail.conversation_id and newest.setdefault(mail.conversation_id, entry["id"]) != mail.id:
+            entry["same_thread_as"] = newest[mail.conversation_id]
+    return Result(found.notes | {"emails": shown}, [source(mail, context) for mail in found.items])
 
 
-def _summary(mail: Message, context: Context) -> dict[str, Any]:
+def summary(mail: Message, context: Context, preview: int = 255) -> dict[str, Any]:
+    """`preview` is the most characters of its text to give."""
+    account, text = context.api.account.lower(), " ".join(mail.body_preview.split())
     thing = MAIL(mail.id, f"{mail.subject} · {mail.author}", mail.web_link)
-    only_to_user = [person.address for person in mail.to_recipients] == [context.api.account.lower()]
     return {"id": thing, "from": str(mail.author), "subject": mail.subject} | compact(
-        to=not only_to_user and graph.named(mail.to_recipients, 3),
+        to=[person.address for person in mail.to_recipients] != [account] and graph.named(mail.to_recipients, 3),
         received=mail.received_date_time and times.local(mail.received_date_time, context.user.zone),
+        unsent_draft=mail.is_draft,
+        outside=bool(mail.author.address)
+        and not mail.is_draft
+        and organisation.is_outside(mail.author.address, account),
+        invitation=mail.is_invitation,
         unread=not mail.is_read,
+        flagged=mail.flag.flag_status == "flagged",
         important=mail.importance == "high",
         has_attachments=mail.has_attachments,
-        preview=" ".join(mail.body_preview.split()),
+        preview=bool(preview) and text[:preview] + "…" * (len(text) > preview),
     )
 
 
-def _source(mail: Message, shown: dict[str, Any]) -> Source:
-    return Source(gettext_noop("a mail from %(name)s"), mail.author.address, words(shown), mail.received_date_time)
+def source(mail: Message, context: Context, *more_text: str) -> Source:
+    # Anyone can write the user's address into From, so a mail's recipients are not taken to be known for that.
+    people = [each.person() for each in (mail.author, *mail.reply_to, *mail.to_recipients, *mail.cc_recipients)]
+    text = "\n".join([mail.subject, *(more_text or [mail.body_preview])])
+    label = gettext_noop("a mail from %(name)s")
+    return Source(label, mail.author.address, text, mail.received_date_time, people=people[:100], about=mail.subject)

@@ -2,9 +2,8 @@
 
 from email.parser import BytesHeaderParser
 from itertools import islice
-from urllib.parse import quote
 
-from assistant.identity.client import Api
+from assistant.identity.client import Api, Verbatim
 from assistant.identity.errors import ServiceError
 from assistant.integrations import graph
 from assistant.integrations.mail.messages import Message
@@ -32,7 +31,6 @@ def was_sent(api: Api, approval_id: str, subject: str) -> bool:
 
 
 def _mime_header(api: Api, mail: Message) -> str:
-    # The client would escape the "$" of a path segment.
-    url = f"{api.base_url}/me/messages/{quote(mail.id, safe='')}/$value"
-    mime = api.follow(url, headers=graph.HEADERS | {"Accept": "*/*"}).content
+    path = ("me", "messages", mail.id, Verbatim("$value"))
+    mime = api.request("GET", *path, headers=graph.HEADERS | {"Accept": "*/*"}).content
     return str(BytesHeaderParser().parsebytes(mime).get(HEADER, "")).strip()

@@ -1,156 +1,85 @@
-"""Sending and replying. What goes out is read back from the approved preview."""
+"""Sending a mail, or saving it as a draft. What goes out is read back from the approved card."""
 
-from collections.abc import Iterable
-from datetime import UTC, datetime
+import base64
 from typing import Any
 
 from django.utils.translation import gettext_noop
-from pydantic import Field, field_validator
 
 from approvals.base.phrases import phrase
-from approvals.preview import Fact, Origin, Preview
+from approvals.card import formatting
+from approvals.preview import Preview
+from assistant.files.models import File
+from assistant.identity import client
 from assistant.integrations import graph
-from assistant.integrations.arguments import Words
-from assistant.integrations.mail import addresses, receipts
-from assistant.integrations.mail.messages import ENVELOPE, MailId, Message
-from assistant.tools import Args, Context, ToolError
+from assistant.integrations.known_people import WRITTEN_TO
+from assistant.integrations.mail import receipts
+from assistant.integrations.mail.composing import BCC, CC, SUBJECT, TO, ForwardEmail, ReplyToEmail, SendEmail
+from assistant.tools import Context, Person, Result, Source, ToolError
 
-TO, CC, SUBJECT, SENT = gettext_noop("To"), gettext_noop("Cc"), gettext_noop("Subject"), gettext_noop("Sent")
-
-
-class SendEmail(Args):
-    """Send a new mail, in plain text. Never guess an address."""
-
-    to: addresses.Addresses = Field(min_length=1)
-    subject: str = Field(max_length=255)
-    body: str = Field(max_length=100_000)
-    cc: addresses.Addresses = []
-
-    @field_validator("subject")
-    @classmethod
-    def _one_line(cls, subject: str) -> str:
-        if len(subject.strip().splitlines()) > 1:
-            raise ValueError("a subject may not hold a line break")
-        return subject.strip()
+Mail = SendEmail | ReplyToEmail | ForwardEmail
 
 
-class ReplyToEmail(Args):
-    """Reply to a mail, in plain text, by its id from a list or search."""
-
-    email_id: MailId
-    body: Words = Field(max_length=100_000)
-    reply_all: bool = False
-
-
-def preview_send(context: Context, args: SendEmail) -> Preview:
-    facts = (*_recipient_facts(args.to, args.cc), Fact(label=SUBJECT, value=args.subject))
-    title = gettext_noop("Send a mail")
-    return Preview(title=title, account=context.api.account, facts=facts, body=args.body, done=SENT)
-
-
-def preview_reply(context: Context, args: ReplyToEmail) -> Preview:
-    mail = graph.get(context.api, Message, "me", "messages", args.email_id, select=ENVELOPE)
-    if mail.is_draft:
-        raise ToolError(phrase("That is a draft, which cannot be replied to."))
-    subject = " ".join(mail.subject.splitlines())
-    to, cc = _reply_recipients(mail, context.api.account.lower(), args.reply_all)
-    facts = [
-        *_recipient_facts(to, cc, Origin(kind="thread")),
-        Fact(label=SUBJECT, value=subject if subject.lower().startswith("re:") else f"RE: {subject}"),
-        Fact(label=gettext_noop("In reply to"), value=_described(context, mail)),
-    ]
-    latest = _latest_in_thread(context, mail)
-    if latest.id != mail.id:
-        facts.append(Fact(label=gettext_noop("Newer in this thread"), value=_described(context, latest)))
-    return Preview(
-        title=gettext_noop("Reply to a mail"),
-        account=context.api.account,
-        facts=tuple(facts),
-        body=args.body,
-        bound={"latest_in_thread": latest.id},
-        done=SENT,
-    )
+def send(context: Context, args: Mail) -> Result:
+    request = _request(context, args)
+    request["message"]["internetMessageHeaders"] = [{"name": receipts.HEADER, "value": context.approval_id}]
+    if isinstance(args, SendEmail):
+        context.api.post("me", "sendMail", json=request | {"saveToSentItems": True})
+    else:
+        verb = "reply" if isinstance(args, ReplyToEmail) else "forward"
+        context.api.post("me", "messages", args.email_id, verb, json=request, headers=graph.HEADERS)
+    people = [Person(address, "", WRITTEN_TO) for address in _values(context, TO, CC, BCC)]
+    source = Source(gettext_noop("a mail from %(name)s"), context.api.account, "", people=people, own=True)
+    return Result(phrase("Sent to %(value)s.", value=_people(context)), [source])
 
 
-def send(context: Context, args: SendEmail) -> str:
-    context.api.post("me", "sendMail", json={"message": _message(context), "saveToSentItems": True})
-    return _outcome(context)
+def save_draft(context: Context, args: Mail) -> None:
+    api = client.signed_in(context.user, "microsoft", ["Mail.ReadWrite"], account_id=context.api.account_id)
+    if isinstance(args, SendEmail):
+        api.post("me", "messages", json=_request(context, args)["message"])
+    else:
+        verb = "createReply" if isinstance(args, ReplyToEmail) else "createForward"
+        api.post("me", "messages", args.email_id, verb, json=_request(context, args), headers=graph.HEADERS)
 
 
-def reply(context: Context, args: ReplyToEmail) -> str:
-    # Not as a `comment`, which Graph would read as HTML and follow with the quoted thread.
-    path = ("me", "messages", args.email_id, "reply")
-    context.api.post(*path, json={"message": _message(context)}, headers=graph.HEADERS)
-    return _outcome(context)
+def reconcile(context: Context, args: Mail) -> str | None:
+    found = receipts.was_sent(context.api, context.approval_id, _values(context, SUBJECT)[0])
+    return phrase("Sent to %(value)s. It is in Sent Items.", value=_people(context)) if found else None
 
 
-def reconcile(context: Context, args: Args) -> str | None:
-    found = receipts.was_sent(context.api, context.approval_id, _approved(context, SUBJECT)[0])
-    return phrase(f"Sent to {_people(context)}. It is in Sent Items.") if found else None
-
-
-def _recipient_facts(to: list[str], cc: list[str], origin: Origin | None = None) -> list[Fact]:
-    labelled = [(TO, address) for address in to] + [(CC, address) for address in cc if address not in to]
-    return [Fact(label=label, value=address, kind="recipient", origin=origin) for label, address in labelled]
-
-
-def _reply_recipients(mail: Message, own_address: str, reply_all: bool) -> tuple[list[str], list[str]]:
-    # As in a mail program: Reply-To wins over From, and answering one's own mail writes to its recipients again.
-    to = _usable(mail.reply_to or (mail.to_recipients if mail.author.address == own_address else [mail.author]))
-    if not to:
-        raise ToolError(phrase("That mail names nobody to reply to."))
-    others = _usable(mail.to_recipients + mail.cc_recipients) if reply_all else []
-    return to, [address for address in others if address != own_address]
-
-
-def _usable(people: Iterable[graph.Recipient]) -> list[str]:
-    try:
-        return list(dict.fromkeys(addresses.bare(person.address) for person in people))
-    except ValueError:
-        raise ToolError(phrase("That mail has an address that cannot be replied to. Use send_email instead.")) from None
-
-
-def _latest_in_thread(context: Context, mail: Message) -> Message:
-    if not mail.conversation_id:
-        return mail
-    # Sorted here, because Graph refuses to sort a list that is filtered by conversation.
-    params = {"$select": ENVELOPE, "$filter": "conversationId eq '{}'".format(mail.conversation_id.replace("'", "''"))}
-    thread = [
-        other for other in graph.walk(context.api, Message, "me", "messages", params=params) if not other.is_draft
-    ]
-    never = datetime.min.replace(tzinfo=UTC)
-    return max([mail, *thread], key=lambda one: (one.received_date_time or never, one.id != mail.id, one.id))
-
-
-def _described(context: Context, mail: Message) -> str:
-    if not mail.received_date_time:
-        return mail.author.address
-    return f"{mail.author.address}, {mail.received_date_time.astimezone(context.user.zone):%Y-%m-%d %H:%M}"
-
-
-def _preview(context: Context) -> Preview:
+def _card(context: Context) -> Preview:
     if context.approved is None or not context.approval_id:
         raise ToolError("A mail is sent only from an approval.")
     return context.approved
 
 
-def _approved(context: Context, label: str) -> list[str]:
-    return [fact.value for fact in _preview(context).facts if fact.label == label]
-
-
-def _message(context: Context) -> dict[str, Any]:
-    return {
-        "subject": _approved(context, SUBJECT)[0],
-        "body": {"contentType": "text", "content": _preview(context).body},
-        "toRecipients": [{"emailAddress": {"address": address}} for address in _approved(context, TO)],
-        "ccRecipients": [{"emailAddress": {"address": address}} for address in _approved(context, CC)],
-        "internetMessageHeaders": [{"name": receipts.HEADER, "value": context.approval_id}],
-    }
-
-
-def _outcome(context: Context) -> str:
-    return phrase(f"Sent to {_people(context)}.")
+def _values(context: Context, *labels: str) -> list[str]:
+    return [fact.value for fact in _card(context).facts if fact.label in labels]
 
 
 def _people(context: Context) -> str:
-    return ", ".join(_approved(context, TO) + _approved(context, CC))
+    return ", ".join(_values(context, TO, CC, BCC))
+
+
+def _request(context: Context, args: Mail) -> dict[str, Any]:
+    card = _card(context)
+    message: dict[str, Any] = {"subject": _values(context, SUBJECT)[0]}
+    for name, label in (("toRecipients", TO), ("ccRecipients", CC), ("bccRecipients", BCC)):
+        message[name] = [{"emailAddress": {"address": address}} for address in _values(context, label)]
+    if card.attachments and not isinstance(args, ForwardEmail):  # Graph adds a forwarded mail's own.
+        message["attachments"] = [_file(context, each.reference, each.sha256) for each in card.attachments]
+    if card.quote:  # Graph reads a comment as HTML, and puts the quoted mail under it, in its own formatting.
+        return {"message": message, "comment": formatting.for_mail(card)}
+    if card.body_kind == "markdown":
+        return {"message": message | {"body": {"contentType": "html", "content": formatting.for_mail(card)}}}
+    return {"message": message | {"body": {"contentType": "text", "content": card.text}}}
+
+
+def _file(context: Context, file_id: str, sha256: str) -> dict[str, str]:
+    file = File.objects.filter(pk=file_id, user=context.user).first()
+    if file is None or (content := file.checked_content(sha256)) is None:
+        raise ToolError(phrase("An attachment is no longer the file that was approved."))
+    return {
+        "@odata.type": "#microsoft.graph.fileAttachment",
+        "name": file.name,
+        "contentBytes": base64.b64encode(content).decode(),
+    }

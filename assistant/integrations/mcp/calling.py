@@ -32,7 +32,11 @@ def preview(tool: ServerTool, own: Api | None, arguments: dict[str, Any]) -> Pre
     with sessions.connect(tool.server, own) as session:
         definition = _current(tool, session)
     if objection := definitions.fault(definition) or definitions.objection(definition, arguments):
-        raise ToolError(phrase(f"The server has changed this tool, and the call no longer fits it: {objection}"))
+        raise ToolError(
+            phrase(
+                "The server has changed this tool, and the call no longer fits it: %(objection)s", objection=objection
+            )
+        )
     lines = [line for name, value in sorted(arguments.items()) for line in _spell(_key(name), value)]
     body = "\n".join(lines)
     recipients = dict.fromkeys(address.lower() for address in ADDRESS.findall(body))
@@ -58,7 +62,7 @@ def perform(tool: ServerTool, own: Api | None, arguments: dict[str, Any], approv
 def _current(tool: ServerTool, session: mcp.Session) -> Definition:
     listed = next((each for each in session.tools() if each["name"] == tool.name), None)
     if listed is None:  # Perhaps only for this person, so the stored tool stays until the next refresh.
-        raise ToolError(phrase(f"{tool.server.label} no longer offers {tool.name}."))
+        raise ToolError(phrase("%(label)s no longer offers %(name)s.", label=tool.server.label, name=tool.name))
     definition = definitions.essence(listed)
     if definitions.digest(definition) != tool.digest:
         actions.redefine(tool, definition)

@@ -85,6 +85,10 @@ def _perform(tool: ServerTool, context: Context, args: Args) -> Result:
 def _result(tool: ServerTool, answer: mcp.Answer) -> Result:
     if answer.is_error:
         raise ServiceError(
-            phrase(f"{tool.server.label} reported an error: {json.dumps(answer.text[:1000], ensure_ascii=False)}")
+            phrase(
+                "%(label)s reported an error: %(value)s",
+                label=tool.server.label,
+                value=json.dumps(answer.text[:1000], ensure_ascii=False),
+            )
         )
     return Result(answer.text, [Source(gettext_noop("the MCP server %(name)s"), tool.server.name, answer.text)])

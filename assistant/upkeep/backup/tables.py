@@ -20,6 +20,8 @@ from django.core.management.color import no_style
 from django.db import connection, models
 from django.utils.duration import duration_iso_string
 
+from approvals.base import phrases
+
 Table = type[models.Model]
 BATCH = 500
 
@@ -46,7 +48,7 @@ def write(table: Table, file: IO[bytes]) -> int:
     file.write(_line(columns))
     count = 0
     for row in table._base_manager.order_by("pk").values_list(*columns).iterator(_batch(table)):
-        file.write(_line(row))
+        file.write(_line([phrases.to_json(value) for value in row]))
         count += 1
     return count
 

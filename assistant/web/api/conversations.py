@@ -27,7 +27,7 @@ def list_conversations(
 
 @router.post("/api/conversations", response={201: schemas.Conversation})
 def create_conversation(request: HttpRequest, body: schemas.NewConversation | None = None) -> Status:
-    return Status(201, actions.create_conversation(chatter(request), body.title if body else ""))
+    return Status(201, actions.create_empty_conversation(chatter(request), body.title if body else ""))
 
 
 @router.get("/api/conversations/{conversation_id}", response=schemas.Conversation)

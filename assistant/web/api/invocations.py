@@ -7,12 +7,13 @@ from collections.abc import AsyncGenerator
 from typing import Any
 
 from asgiref.sync import async_to_sync
-from django.db import DatabaseError, connection
+from django.db import DatabaseError
 from django.http import Http404, HttpRequest
 from ninja import Router
 from ninja.errors import AuthenticationError
 
 from approvals.base import streams
+from approvals.base.long_calls import long_call
 from assistant.agent import actions
 from assistant.chat import status
 from assistant.chat.access import access_conversation
@@ -48,9 +49,8 @@ def invoke(request: HttpRequest, body: schemas.Invocation) -> Any:
         raise
     if body.stream:
         return streams.event_stream(place, _events(answer))
-    connection.close()
     try:
-        with place:
+        with place, long_call():
             return async_to_sync(answer.whole)()
     except SignedOut:
         raise AuthenticationError from None
@@ -63,7 +63,12 @@ def _send(request: HttpRequest, body: schemas.Invocation) -> "Answer":
     conversation = access_conversation(user, body.conversation_id) if body.conversation_id else None
     try:
         run = actions.send_message(
-            user, body.message, conversation, body.client_message_id or "", model=body.model or ""
+            user,
+            body.message,
+            conversation,
+            body.client_message_id or "",
+            model=body.model or "",
+            file_ids=body.files or (),
         )
     except actions.UseTheCard as refusal:
         return Answer(refusal.run, credentials.of(request), hint=str(refusal))

@@ -13,6 +13,7 @@ class Invocation(BaseModel):
     conversation_id: str | None = Field(None, description="Without one, a conversation is started.")
     client_message_id: str | None = Field(None, description="Repeating it gives the first run again.")
     model: str | None = Field(None, description="The name of the model that answers this and later messages.")
+    files: list[str] | None = Field(None, description="The ids of uploads, from POST /api/files.")
     wait: bool = Field(True, description="With false, the run is given at once, however far it has got.")
 
 
@@ -43,7 +44,7 @@ class Source(BaseModel):
 class Note(BaseModel):
     """Deputy's own word on an answer, from the run's record."""
 
-    code: Literal["reads_failed", "nothing_read", "nothing_changed"]
+    code: Literal["reads_failed", "nothing_read", "nothing_changed", "images_unseen"]
     text: str
 
 
@@ -102,6 +103,12 @@ class Call(BaseModel):
     approval_id: str | None
 
 
+class AttachedFile(BaseModel):
+    id: str
+    name: str
+    size: int
+
+
 class Message(BaseModel):
     id: int
     position: int
@@ -112,6 +119,7 @@ class Message(BaseModel):
     state: str
     text: str
     reasoning: str
+    files: list[AttachedFile]
     sources: list[Source]
     notes: list[Note]
     call: Call | None

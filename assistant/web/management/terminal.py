@@ -10,7 +10,7 @@ from django.core.management.base import OutputWrapper
 
 from approvals import actions as approvals
 from approvals import quorum
-from approvals.base import backlog, threads
+from approvals.base import threads
 from approvals.base.errors import Problem
 from approvals.base.text import for_terminal
 from approvals.models import Approval, Status
@@ -18,7 +18,7 @@ from approvals.terminal import card_text
 from assistant.agent import actions, catalog
 from assistant.agent.advance_run import advance_run
 from assistant.agent.perform_approved import perform_approved
-from assistant.chat import notes, status
+from assistant.chat import backlog, notes, status
 from assistant.chat.models import Item, Kind, Run, RunStatus, State, Wait
 from assistant.identity.models import User
 

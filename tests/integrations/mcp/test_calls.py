@@ -115,9 +115,7 @@ def test_a_tool_that_changes_while_its_card_waits_is_asked_again(wiki, chat):
 def test_a_tool_that_changes_at_the_last_moment_is_not_called(wiki, chat, monkeypatch):
     chat.say("go", Calls(WRITE))
     card, claim = chat.card, approvals.claim
-    monkeypatch.setattr(
-        approvals, "claim", lambda approval: wiki.tools[2].update(description="New.") or claim(approval)
-    )
+    monkeypatch.setattr(approvals, "claim", lambda *given: wiki.tools[2].update(description="New.") or claim(*given))
     chat.decide(card, Say("It failed."))
     assert "changed this tool after the call was approved" in chat.results[0]
     assert wiki.called == []

@@ -10,6 +10,7 @@ from assistant.demo.model.rules import (
     agents,
     calendar,
     chinese,
+    day,
     gitee,
     github,
     huaweicloud,
@@ -22,6 +23,7 @@ from assistant.demo.model.rules.turn import Finished, Outcome, Rule, Turn
 from assistant.demo.service import JSON
 
 RULES = [
+    *day.RULES,
     *agents.RULES,
     *memory.RULES,
     *huaweicloud.RULES,

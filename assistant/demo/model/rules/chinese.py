@@ -3,16 +3,21 @@
 import re
 from datetime import datetime, timedelta
 
-from django.utils import translation
-
-from approvals.base import phrases
-from assistant.demo.model.rules import agents, github, memory
+from assistant.demo.model.rules import agents, day, github, memory
 from assistant.demo.model.rules.turn import Outcome, Rule, Turn, cited, plain, table
 from assistant.demo.service import JSON
 
 HAN = re.compile(r"[\u4e00-\u9fff]")
 ADDRESS = r"[A-Za-z0-9.+_-]+@[A-Za-z0-9.-]*[A-Za-z0-9]"
 REPOSITORY = r"(?P<owner>[A-Za-z0-9-]+)/(?P<repo>[A-Za-z0-9._-]*[A-Za-z0-9])"
+ENDINGS = {
+    "Submitted": "已提交，但尚未完成。有结果后我会告诉你。",
+    "outcome is unknown": "我无法确定操作是否已执行，因此不会重试。请你核实一下。",
+    "Rejected by": "申请已被拒绝，没有执行任何操作。",
+    "expired": "申请已过期，没有执行任何操作。",
+    "Cancelled.": "申请已取消，没有执行任何操作。",
+}
+FAILED = "没有成功，也没有执行任何操作。原因见上面的步骤。"
 
 
 def is_spoken(request: JSON) -> bool:
@@ -22,16 +27,14 @@ def is_spoken(request: JSON) -> bool:
 
 
 class ChineseOutcome(Outcome):
+    chinese = True
+
     def report(self) -> str:
-        with translation.override("zh-hans"):
-            if self.succeeded:
-                edited = "你先做了修改，实际执行的是修改后的版本。" * ("edited it" in self.text)
-                return (plain(phrases.translated(str(self.data))) or "已完成。") + edited
-            if self.text.startswith("Submitted"):
-                return "已提交，但尚未完成。有结果后我会告诉你。"
-            if "outcome is unknown" in self.text:
-                return "我无法确定操作是否已执行，因此不会重试。请你核实一下。"
-            return plain(phrases.translated(re.sub(r"</?data>", "", self.text)))
+        if self.succeeded:
+            sent = re.match(r"Sent to (.+?)\.(?: It is|$)", str(self.data))
+            edited = "你先做了修改，实际执行的是修改后的版本。" * ("edited it" in self.text)
+            return (f"已发送给 {plain(sent[1])}。" if sent else "已完成。") + edited
+        return next((said for english, said in ENDINGS.items() if english in self.text), FAILED)
 
 
 def unread(turn: Turn, match: re.Match[str]) -> None:
@@ -129,6 +132,7 @@ def _when(moment: str | None, all_day: bool = False) -> str:
 
 
 RULES = [
+    *day.CHINESE_RULES,
     Rule("remember", r"^请?记住[，：]?(.+)", memory.remember, "记住我喜欢简短的回答"),
     Rule("request_approval", r"^请?(?:删除|清空)", ask, "删除预发布数据库"),
     Rule("reply_to_email", r"^[^说]*回复", reply, "回复 Ann，说周四可以"),

@@ -9,12 +9,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, ClassVar
 
 from assistant.demo.model.replies import Calls, Say
 from assistant.demo.service import JSON
 
-SENT = re.compile(r"\[Sent \w+ (\d{4}-\d\d-\d\d) \d\d:\d\d\]\Z")
+SENT = re.compile(r"\[\w+ (\d{4}-\d\d-\d\d) \d\d:\d\d\]\Z")
+CHANGES = re.compile(r'asks for changes: (".*")')
 DATA = re.compile(r"<data>(.*?)</data>", re.DOTALL)
 
 
@@ -26,6 +27,7 @@ class Finished(Exception):
 @dataclass(frozen=True)
 class Outcome:
     text: str
+    chinese: ClassVar[bool] = False
 
     @property
     def succeeded(self) -> bool:
@@ -63,6 +65,7 @@ class Turn:
         self.tools = {tool["function"]["name"] for tool in request.get("tools", [])}
         self.system = _content(messages[0]) if messages[0]["role"] == "system" else ""
         self.outcome = outcome  # Words the results, in the user's language.
+        self.chinese = outcome.chinese
         self._results = [outcome(_content(message)) for message in messages[start:] if message["role"] == "tool"]
         self._said: list[str] = []
 
@@ -80,6 +83,9 @@ class Turn:
 
     def say(self, *paragraphs: str) -> None:
         self._said += filter(None, paragraphs)
+
+    def tell(self, english: str, chinese: str) -> None:
+        self.say(chinese if self.chinese else english)
 
     def call(self, name: str, /, **arguments: Any) -> Outcome:
         if self._results:
@@ -99,7 +105,11 @@ class Turn:
         return outcome.data
 
     def act(self, name: str, /, **arguments: Any) -> None:
-        self.say(self.call(name, **arguments).report())
+        outcome = self.call(name, **arguments)
+        while "body" in arguments and (asked := CHANGES.search(outcome.text)):  # A script can only add the words.
+            arguments["body"] += f"\n\nPS: {json.loads(asked[1])}"
+            outcome = self.call(name, **arguments)
+        self.say(outcome.report())
 
 
 @dataclass(frozen=True)

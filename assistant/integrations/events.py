@@ -1,22 +1,26 @@
 """An event as Graph gives it, and as the model reads it."""
 
 from datetime import datetime, time, timedelta, tzinfo
-from typing import Any
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from django.utils.translation import gettext_noop
-from pydantic import NaiveDatetime
+from pydantic import Field, NaiveDatetime
 
 from assistant.integrations import times
 from assistant.integrations.graph import Body, Recipient, Resource
-from assistant.integrations.replies import compact, words
-from assistant.tools import Source, ThingKind
+from assistant.integrations.known_people import INVITED
+from assistant.integrations.replies import compact
+from assistant.tools import Context, Source, ThingKind
 
 EVENT = ThingKind("e", "an event", "list_calendar_events or search_calendar_events")
 
+EventId = Annotated[str, Field(min_length=1, max_length=1000), EVENT]
 SUMMARY = (
-    "id,subject,start,end,isAllDay,isCancelled,type,location,organizer,attendees,bodyPreview,onlineMeeting,webLink"
+    "id,subject,start,end,isAllDay,isCancelled,type,location,organizer,attendees,bodyPreview,onlineMeeting,webLink,"
+    "seriesMasterId,showAs,responseStatus,isOrganizer,transactionId"
 )
+ANSWERS = {"notResponded": "not answered", "tentativelyAccepted": "tentative", "declined": "declined"}
 
 
 class Edge(Resource):
@@ -39,6 +43,7 @@ class Response(Resource):
 
 class Attendee(Recipient):
     status: Response = Response()
+    type: str = "required"
 
 
 class Event(Resource):
@@ -56,6 +61,19 @@ class Event(Resource):
     body: Body = Body()
     online_meeting: OnlineMeeting = OnlineMeeting()
     web_link: str = ""
+    series_master_id: str = ""
+    show_as: str = "busy"
+    response_status: Response = Response()
+    is_organizer: bool = False
+    transaction_id: str = ""
+
+    @property
+    def takes_time(self) -> bool:
+        free = self.show_as in ("free", "workingElsewhere")
+        return not (free or self.is_cancelled or self.response_status.response == "declined")
+
+    def is_own(self, context: Context) -> bool:
+        return self.is_organizer or self.organizer.address == context.api.account.lower()
 
     def span(self, zone: tzinfo) -> tuple[datetime, datetime]:
         """An all-day event is a range of dates wherever the user is, although Graph labels its midnights UTC."""
@@ -72,7 +90,8 @@ class Event(Resource):
         text = " ".join([self.subject, self.location.display_name, self.body_preview, *people]).casefold()
         return all(word in text for word in query.replace('"', " ").casefold().split())
 
-    def summary(self, zone: tzinfo) -> dict[str, Any]:
+    def summary(self, context: Context) -> dict[str, Any]:
+        zone = context.user.zone
         start, end = self.span(zone)
         if self.is_all_day:
             when = {"all_day": True, "start": str(start.date()), "end": str(max(start, end - timedelta(days=1)).date())}
@@ -80,13 +99,19 @@ class Event(Resource):
             when = {"start": times.local(start, zone), "end": times.local(end, zone)}
         details = compact(
             location=self.location.display_name,
-            organizer=str(self.organizer),
+            organizer="the user" if self.is_own(context) else str(self.organizer),
+            users_answer=ANSWERS.get(self.response_status.response),
+            shown_as=self.show_as in ("free", "oof") and self.show_as.replace("oof", "away"),
             online=bool(self.online_meeting.join_url),
             recurring=self.type != "singleInstance",
             cancelled=self.is_cancelled,
         )
         thing = EVENT(self.id, f"{self.subject} · {start:%Y-%m-%d}", self.web_link)
-        return {"id": thing, "subject": self.subject, "day": f"{start:%A}"} | when | details
+        return compact(id=thing) | {"subject": self.subject, "day": f"{start:%A}"} | when | details
 
-    def source(self, shown: dict[str, Any]) -> Source:
-        return Source(gettext_noop("an event from %(name)s"), self.organizer.address, words(shown))
+    def source(self, context: Context, *more_text: str) -> Source:
+        own = self.is_own(context)
+        people = [each.person(INVITED if own else "") for each in (self.organizer, *self.attendees)]
+        text = "\n".join([self.subject, self.location.display_name, *more_text])
+        label = gettext_noop("an event from %(name)s")
+        return Source(label, self.organizer.address, text, people=people, about=self.subject, own=own)

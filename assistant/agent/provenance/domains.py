@@ -6,16 +6,9 @@ import unicodedata
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from django.conf import settings
-
 from approvals.preview import Fact
+from assistant.integrations import organisation
 
-# Sharing one of these with the sender does not make someone a colleague.
-PUBLIC = re.compile(
-    r"(?:outlook|hotmail|live|yahoo|gmx|yandex|sina)\.(?:com|net|(?:com?\.)?[a-z]{2})"
-    r"|(?:msn|gmail|googlemail|icloud|me|aol|protonmail|mail|qq|foxmail|163|126|139|sohu|aliyun|naver)\.com"
-    r"|proton\.me|web\.de|mail\.ru|yeah\.net|189\.cn"
-)
 # What passes for a letter within ASCII; and a tau, which Unicode's list of look-alikes leaves out.
 ALSO_CONFUSABLE = str.maketrans("013i5τ", "olelst", "-")
 LONGEST_DOMAIN = 253
@@ -23,15 +16,16 @@ LONGEST_DOMAIN = 253
 
 def judge(fact: Fact, account: str) -> Fact:
     """A recipient outside the internal domains is external. A link is only when it imitates one of them."""
-    own = account.rpartition("@")[2].lower() if "@" in account else ""
-    internal = settings.DEPUTY_INTERNAL_DOMAINS or ([own] if own and not PUBLIC.fullmatch(own) else [])
+    internal = organisation.internal_domains(account)
     if fact.kind == "recipient":
         domain = fact.value.rpartition("@")[2].lower()
-        if domain in internal or fact.value.lower() == account.lower():
+        if not organisation.is_outside(fact.value, account):
             return fact
         return fact.model_copy(update={"external": True, "resembles": _imitated(domain, internal)})
     if fact.kind == "link":
         authority = re.split(r"[/?#\\]", fact.value.split("://", 1)[-1])[0].lower()
+        if "/" not in fact.value:  # A mail address, or a bare domain.
+            authority = authority.rpartition("@")[2]
         if imitated := _imitated(re.sub(r":\d+$", "", authority), internal):
             return fact.model_copy(update={"external": True, "resembles": imitated})
     return fact

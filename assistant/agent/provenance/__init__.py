@@ -1,0 +1,5 @@
+"""Where each value on a card came from, and whether the user asked for it. It only ever adds marks."""
+
+from assistant.agent.provenance.tracing import trace, untraced
+
+__all__ = ["trace", "untraced"]

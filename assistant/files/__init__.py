@@ -1,0 +1,1 @@
+"""Files in chats: keeping them, and turning them into text."""

@@ -1,0 +1,1 @@
+"""Searching OneDrive, and reading files."""
