@@ -48,6 +48,7 @@ def add_user(
     groups: Iterable[str] = (),
     timezone: str = "",
     admitted_by: str = "",
+    manager: User | None = None,
     by: User | None = None,
 ) -> User:
     """Groups are created as they are named."""
@@ -64,9 +65,24 @@ def add_user(
         raise taken from None
     _assign(user, admin, [group_named(group) for group in groups])
     audit.record("user.added", actor=by, subject=user, target=user, admitted_by=admitted_by, **_roles(user))
+    if manager:
+        set_manager(user, manager, by)
     if admin or user.groups.exists():
         note_role_change()
     return user
+
+
+@audit.atomic()
+def set_manager(user: User, manager: User | None, by: User | None = None) -> None:
+    if manager == user:
+        raise Invalid(_("Nobody can be their own manager."))
+    stored = User.objects.select_for_update(no_key=True).get(pk=user.pk)
+    user.manager = manager
+    if stored.manager != manager:
+        User.objects.filter(pk=user.pk).update(manager=manager)
+        before, after = (person and person.username for person in (stored.manager, manager))
+        audit.record("user.manager_changed", actor=by, subject=user, target=user, before=before, after=after)
+        note_role_change()
 
 
 @audit.atomic()

@@ -16,6 +16,9 @@ class User(AbstractUser):
     chosen_language = models.CharField(max_length=16, blank=True, editable=False)  # Empty: follow the browser.
     # The provider whose tenant or organisation let them in, which each sign-in there checks again. Empty if invited.
     admitted_by = models.CharField(max_length=32, blank=True, editable=False)
+    manager = models.ForeignKey(
+        "self", on_delete=models.SET_NULL, null=True, blank=True, related_name="reports", verbose_name=_("manager")
+    )
 
     def __str__(self) -> str:
         return self.get_full_name() or self.username

@@ -64,6 +64,8 @@ def test_an_operator_adds_lists_and_invites_a_person(deputy, visit):
         ("users add ann --group ops --timezone Paris", "", "not a time zone"),
         ("users link nobody", "", "no user named"),
         ("users roles alice --leave ops", "", "not in every group"),
+        ("users add ann --manager nobody", "", "no user named"),
+        ("users roles alice --manager alice", "", "their own manager"),
         ("apikeys create alice --scope admin", "", "chat, approve, tasks"),
         ("apikeys revoke 12", "", "no such key"),
         ("connections revoke alice github", "", "no GitHub connection"),
@@ -173,6 +175,15 @@ def test_an_admin_changes_roles_and_the_audit_log_shows_how(visit, root, alice, 
     auditor = visit(User.objects.get(pk=alice.pk))
     assert (auditor.get("/admin/").status_code, auditor.get(USERS).status_code) == (200, 403)
     assert "Make someone else an admin first" in browser.post(f"{USERS}{root.pk}/change/", {"name": "Root"}).text
+
+
+def test_an_operator_and_an_admin_set_a_persons_manager(visit, deputy, root, bob, audited):
+    deputy("users", "add", "ann", "--manager=bob")
+    ann = bob.reports.get()
+    assert "their own manager" in visit(root).post(f"{USERS}{ann.pk}/change/", {"manager": ann.pk}).text
+    visit(root).post(f"{USERS}{ann.pk}/change/", {"manager": root.pk})
+    deputy("users", "roles", "ann", "--manager=")
+    assert [entry.data["after"] for entry in audited("user.manager_changed")] == ["bob", "root", None]
 
 
 def test_an_admin_adds_a_group_but_cannot_rename_it(visit, root, audited):

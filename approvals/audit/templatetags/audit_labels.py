@@ -85,6 +85,7 @@ EVENTS = {
     "user.offboarded": _("User offboarded"),
     "user.reinstated": _("User reinstated"),
     "user.roles_changed": _("Roles changed"),
+    "user.manager_changed": _("Manager changed"),
     "vault.rotated": _("Vault key rotated"),
 }
 OUTCOMES = {

@@ -22,10 +22,22 @@ from assistant.identity.models import User
 from assistant.identity.sign_in.actions import free_methods
 
 
+class PersonField(forms.ModelChoiceField):
+    def label_from_instance(self, obj: Any) -> str:
+        """Two people may have one name."""
+        return f"{obj} ({obj.username})" if obj.get_full_name() else obj.username
+
+
 class UserForm(forms.ModelForm):
     name = forms.CharField(label=pgettext_lazy("person", "Name"), max_length=150, required=False)
     timezone = forms.ChoiceField(
         label=_("Time zone"), choices=lambda: [("", _("From their browser")), *zone_choices()], required=False
+    )
+    manager = PersonField(
+        User.objects.order_by("first_name", "last_name", "username"),
+        label=_("Manager"),
+        required=False,
+        help_text=_("A rule can ask the requester's manager."),
     )
     is_superuser = forms.BooleanField(
         label=pgettext_lazy("person", "Admin"),
@@ -53,6 +65,11 @@ class UserForm(forms.ModelForm):
         if User.objects.filter(username__iexact=self.cleaned_data["username"]).exists():
             raise forms.ValidationError(_("That username is taken."))
         return self.cleaned_data["username"]
+
+    def clean_manager(self) -> User | None:
+        if self.cleaned_data["manager"] == self.instance:
+            raise forms.ValidationError(_("Nobody can be their own manager."))
+        return self.cleaned_data["manager"]
 
     def clean_is_superuser(self) -> bool:
         others = User.objects.filter(is_superuser=True, is_active=True).exclude(pk=self.instance.pk)
@@ -85,7 +102,7 @@ class UserAdmin(ForAdmins, RefusesStaleForms):
 
     def get_fieldsets(self, request: HttpRequest, obj: User | None = None) -> Any:
         return [
-            (None, {"fields": ["username", "name", "email", "timezone"]}),
+            (None, {"fields": ["username", "name", "email", "timezone", "manager"]}),
             (_("Roles"), {"fields": ["is_superuser", "auditor", "groups"]}),
             *([(_("Access"), {"fields": self.get_readonly_fields(request, obj)[1:]})] if obj else []),
         ]
@@ -97,6 +114,7 @@ class UserAdmin(ForAdmins, RefusesStaleForms):
             actions.update_profile(obj, **profile, by=by)
         else:
             obj.pk = actions.add_user(given["username"], **profile, by=by).pk
+        actions.set_manager(obj, given["manager"], by=by)
         groups = [*given["groups"], *([actions.group_named(AUDITORS)] if given["auditor"] else [])]
         actions.set_roles(User.objects.get(pk=obj.pk), admin=given["is_superuser"], groups=groups, by=by)
 

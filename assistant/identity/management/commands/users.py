@@ -21,23 +21,27 @@ class Command(Subcommands):
         add.add_argument("--admin", action="store_true")
         add.add_argument("--group", action="append", default=[], help="created if it is new; may be repeated")
         add.add_argument("--timezone", default="", help="such as Europe/Paris (default: their browser's)")
+        add.add_argument("--manager", default="", metavar="NAME")
         self.verb("list", self.show_all, lists=True)
         roles = self.verb("roles", self.roles)
         roles.add_argument("name")
         roles.add_argument("--admin", choices=["yes", "no"])
         roles.add_argument("--join", action="append", default=[], metavar="GROUP")
         roles.add_argument("--leave", action="append", default=[], metavar="GROUP")
+        roles.add_argument("--manager", metavar="NAME", help='"" for none')
         for method in (self.link, self.offboard, self.reinstate, self.free):
             self.verb(method.__name__, method).add_argument("name")
 
-    def add(self, name: str, email: str, full_name: str, admin: bool, group: Any, timezone: str, **_: Any) -> None:
+    def add(self, name: str, full_name: str, group: Any, manager: str, **given: Any) -> None:
         """Add a person."""
-        user = actions.add_user(name, name=full_name, email=email, admin=admin, groups=group, timezone=timezone)
+        facts = {field: given[field] for field in ("email", "admin", "timezone")}
+        boss = self.find_user(manager) if manager else None
+        user = actions.add_user(name, name=full_name, groups=group, manager=boss, **facts)
         self.stdout.write(f"Added {user.username}. `deputy users link {user.username}` prints a link to sign in with.")
 
     def show_all(self, as_json: bool, **_: Any) -> None:
         """List everyone."""
-        people: Any = User.objects.order_by("username").prefetch_related("groups", "socialaccount_set")
+        people: Any = User.objects.order_by("username").prefetch_related("groups", "manager", "socialaccount_set")
         rows = (
             {
                 "name": user.username,
@@ -46,6 +50,7 @@ class Command(Subcommands):
                 "active": user.is_active,
                 "admin": user.is_superuser,
                 "groups": sorted(group.name for group in user.groups.all()),
+                "manager": user.manager and user.manager.username,
                 "timezone": user.timezone,
                 "signs_in_with": sorted(account.provider for account in user.socialaccount_set.all()),
                 "last_sign_in": user.last_login,
@@ -55,8 +60,8 @@ class Command(Subcommands):
         self.show(rows, as_json=as_json, empty="There is nobody yet. Add someone with `deputy users add NAME`.")
 
     @audit.atomic()
-    def roles(self, name: str, admin: str | None, join: Any, leave: Any, **_: Any) -> None:
-        """Change a person's groups, or whether they are an admin."""
+    def roles(self, name: str, admin: str | None, join: Any, leave: Any, manager: str | None, **_: Any) -> None:
+        """Change a person's groups, their manager, or whether they are an admin."""
         access.lock_admins(None)  # What this leaves as it is must be read after any other change has ended.
         user = self.find_user(name)
         leaving = {Group.objects.filter(name__iexact=group.strip(), user=user).first() for group in leave}
@@ -64,6 +69,8 @@ class Command(Subcommands):
             raise Invalid(f"{user.username} is not in every group that --leave names.")
         groups = {*user.groups.all(), *map(actions.group_named, join)} - leaving
         actions.set_roles(user, admin=user.is_superuser if admin is None else admin == "yes", groups=groups)
+        if manager is not None:
+            actions.set_manager(user, self.find_user(manager) if manager else None)
         listed = ", ".join(sorted(group.name for group in groups)) or "none"
         self.stdout.write(f"{user.username} is {'an' if user.is_superuser else 'no'} admin. Groups: {listed}.")
 
