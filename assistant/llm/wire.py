@@ -96,7 +96,8 @@ async def _read(endpoint: Endpoint, response: httpx2.Response, reply: Reply) -> 
         return
     if "event-stream" not in kind:
         raise ModelError(phrase("The model server's address gives a web page. It usually ends in /v1."))
-    in_rounds = httpx2.Response(200, headers={"content-type": kind}, content=rounds.read(response.aiter_bytes(), reply))
+    blocks = rounds.read(response.aiter_bytes(), reply)
+    in_rounds = httpx2.Response(200, headers={"content-type": kind}, content=blocks, request=response.request)
     async for event in httpx2.EventSource(in_rounds, max_event_size=REPLY_BYTES):
         if event.data.strip() == "[DONE]":
             return
