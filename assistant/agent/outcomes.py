@@ -30,6 +30,9 @@ def result_fields(transcript: Transcript, value: Any) -> dict[str, Any]:
             "people": each.people,
             "about": each.about[:300],
             "own": each.own,
+            "repository": each.repository,
+            "public": each.public,
+            "version": each.version,
         }
         for each in result.sources
     ]

@@ -10,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx2
+from django.conf import settings
 
 from approvals.base.phrases import phrase
 from approvals.base.text import storable, storable_json
@@ -74,6 +75,8 @@ class Reply:
                 wait = UNSTATED_WAIT
             message = _limited(self.service, wait)
             return ServiceError(message, status=self.status, code="rate_limited", retry_after=wait)
+        if self.status == 403 and (sso := self.headers.get("X-GitHub-SSO", "")).startswith("required"):
+            return ServiceError(_needs_single_sign_on(redact(sso)), status=self.status, code="sso")
         # Redact before cutting, or the start of a token could survive.
         code, detail = (" ".join(storable(redact(part)).split())[:300] for part in self._explanation())
         status = f"{self.status} ({code})" if code else self.status
@@ -99,6 +102,16 @@ class Reply:
         if isinstance(body.get("errors"), list):
             details += [fault.get("message") for fault in body["errors"] if isinstance(fault, dict)]
         return str(code), " ".join(str(detail) for detail in details if detail)
+
+
+def _needs_single_sign_on(header: str) -> str:
+    """The header's link is passed on only if it leads to GitHub itself."""
+    github = settings.DEPUTY_GITHUB_URL
+    link = re.search(rf"\burl=({re.escape(github)}/[\w/?=&%.-]{{1,1000}})", header)
+    return phrase(
+        "The organisation requires single sign-on (SSO) for your GitHub token. Authorise it at %(link)s and try again.",
+        link=link[1] if link else f"{github}/settings/tokens",
+    )
 
 
 def _limited(service: str, wait: float | None) -> str:

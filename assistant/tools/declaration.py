@@ -46,6 +46,9 @@ class Source:
     people: Sequence[Person] = ()
     about: str = ""  # Its subject, by which the user may point to it.
     own: bool = False  # The user wrote it.
+    repository: str = ""  # The one that it lies in, as owner/name.
+    public: bool = False  # Anyone can read it, so to repeat it gives nothing away.
+    version: str = ""  # Which state of the thing was read, such as a pull request's commit.
 
 
 NO_SOURCE = Source("", "", "")  # For a result of which nobody else wrote anything.

@@ -18,6 +18,10 @@ CALLS = {
     "github_list_repo_contents": lambda graph: WIDGETS,
     "github_get_file_content": lambda graph: WIDGETS | {"path": "README.md"},
     "github_search_code": lambda graph: {"query": "retry"},
+    "github_list_pull_requests": lambda graph: {},
+    "github_get_pull_request": lambda graph: WIDGETS | {"number": 42},
+    "github_search_issues": lambda graph: {"query": "hangs"},
+    "github_get_issue": lambda graph: WIDGETS | {"number": 38},
 }
 MALFORMED = ["<html>Sign in to the proxy</html>", "", 7, {}, {"value": [3], "items": [3], "total_count": 1}, [[]]]
 

@@ -1,37 +1,25 @@
 """GitHub's REST API."""
 
-import time
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Iterable
 
 from aiohttp import web
 
-from assistant.demo.github import content, shapes
+from assistant.demo.github import shapes
+from assistant.demo.github.access import belongs, may_push, page, refusal
 from assistant.demo.github.content import Repository
-from assistant.demo.github.oauth import FINE_GRAINED, GitHubOAuth, expanded, normalised
+from assistant.demo.github.oauth import FINE_GRAINED, expanded
+from assistant.demo.github.pulls import GitHubPulls
 from assistant.demo.oauth import Token
 from assistant.demo.people import ORGANISATION
-from assistant.demo.service import JSON, Handler, Refusal, bearer
-
-T = TypeVar("T")
-WINDOWS = {"core": 3600, "code_search": 60}
+from assistant.demo.service import bearer
 
 
-def refusal(status: int, message: str, headers: dict[str, str] | None = None) -> Refusal:
-    body = {"message": message, "documentation_url": "https://docs.github.com/rest", "status": str(status)}
-    return Refusal(status, body, headers)
-
-
-class GitHub(GitHubOAuth):
+class GitHub(GitHubPulls):
     organisation = ORGANISATION
 
     def reset(self) -> None:
         super().reset()
-        self.repositories = content.repositories(self.practice.people.values())
         self.starred: list[tuple[str, str]] = []  # (login, "owner/name"), once for each request that succeeded.
-        self.rate_limits = {"core": 5000, "code_search": 10}
-        self._calls: dict[tuple[str, str], list[float]] = defaultdict(list)
 
     def environment(self) -> dict[str, str]:
         return {
@@ -62,11 +50,10 @@ class GitHub(GitHubOAuth):
             web.put("/api/v3/user/starred/{owner}/{repo}", self._signed_in(self.star)),
             web.get("/api/v3/search/code", self._signed_in(self.search_code, "code_search")),
             *(web.get(f"/api/v3{path}", self._signed_in(handler)) for path, handler in reads.items()),
+            *self.issue_routes(),
+            *self.pull_routes(),
+            *self.git_routes(),
         ]
-
-    def add_repository(self, owner: str, name: str, **fields: Any) -> Repository:
-        self.repositories.append(Repository(owner, name, **fields))
-        return self.repositories[-1]
 
     async def user(self, request: web.Request, token: Token) -> web.Response:
         return web.json_response(shapes.user(self.url, token.person))
@@ -95,14 +82,16 @@ class GitHub(GitHubOAuth):
         if "type" in request.query and {"visibility", "affiliation"} & set(request.query):
             raise refusal(422, "If you specify visibility or affiliation, you cannot specify type.")
         hidden = {"public": True, "private": False}.get(request.query.get("visibility", "all"))
-        own = [repo for repo in self._visible(token) if _belongs(repo, token) and repo.private is not hidden]
+        own = [repo for repo in self._visible(token) if belongs(repo, token) and repo.private is not hidden]
         recent = request.query.get("sort") in ("pushed", "updated")
         own.sort(key=lambda repo: (repo.days_idle if recent else 0, repo.full_name))
-        shown, headers = _page(request, own)
+        shown, headers = page(request, own)
         return web.json_response([shapes.repository(self.url, repo) for repo in shown], headers=headers)
 
     async def get_repository(self, request: web.Request, token: Token) -> web.Response:
-        described = shapes.repository(self.url, self._repository(request, token))
+        repo = self._repository(request, token)
+        permissions = {"admin": False, "push": may_push(repo, token), "pull": True}
+        described = shapes.repository(self.url, repo) | {"permissions": permissions}
         return web.json_response(described | {"network_count": 0, "subscribers_count": 1})
 
     async def contents(self, request: web.Request, token: Token) -> web.Response:
@@ -132,7 +121,7 @@ class GitHub(GitHubOAuth):
             for path, text in repo.files.items()
             if isinstance(text, str) and len(text) < 384_000 and all(word in text.lower() for word in words)
         ]
-        shown, headers = _page(request, found[:1000])
+        shown, headers = page(request, found[:1000])
         fragments = "text-match" in request.headers.get("Accept", "")
         items = [shapes.code_match(self.url, repo, path, lines if fragments else None) for repo, path, lines in shown]
         return web.json_response(
@@ -154,51 +143,6 @@ class GitHub(GitHubOAuth):
             raise refusal(404, "Not Found")
         return web.Response(status=204)
 
-    def _signed_in(
-        self, handler: Callable[[web.Request, Token], Awaitable[web.Response]], resource: str = "core"
-    ) -> Handler:
-        async def checked(request: web.Request) -> web.Response:
-            if not request.headers.get("User-Agent"):
-                raise refusal(403, "A User-Agent header is required.")
-            token = self.access_tokens.get(bearer(request))
-            if token is None or token.expired:
-                raise refusal(401, "Bad credentials")
-            headers = self._count_call(token, resource)
-            if not bearer(request).startswith(FINE_GRAINED):
-                headers["X-OAuth-Scopes"] = ", ".join(normalised(token.scopes))
-            response = await handler(request, token)
-            response.headers.update(headers)
-            return response
-
-        return checked
-
-    def _count_call(self, token: Token, resource: str) -> dict[str, str]:
-        calls, limit, now = self._calls[token.person.name, resource], self.rate_limits[resource], time.time()
-        if calls and calls[0] + WINDOWS[resource] < now:
-            calls.clear()
-        calls.append(now)
-        state: JSON = {"Limit": limit, "Remaining": max(limit - len(calls), 0), "Resource": resource}
-        state["Reset"] = int(calls[0]) + WINDOWS[resource]
-        headers = {f"X-RateLimit-{name}": str(value) for name, value in state.items()}
-        if len(calls) > limit:
-            raise refusal(403, f"API rate limit exceeded for user ID {token.person.github_id}.", headers)
-        return headers
-
-    def _visible(self, token: Token) -> list[Repository]:
-        trusted = "repo" in token.scopes
-        return [repo for repo in self.repositories if not repo.private or (trusted and _belongs(repo, token))]
-
-    def _repository(self, request: web.Request, token: Token) -> Repository:
-        wanted = "{owner}/{repo}".format_map(request.match_info).lower()
-        for repo in self._visible(token):
-            if repo.full_name.lower() == wanted:
-                return repo
-        raise refusal(404, "Not Found")
-
-
-def _belongs(repo: Repository, token: Token) -> bool:
-    return repo.owner == token.person.name or (repo.owner == ORGANISATION and token.person.insider)
-
 
 def _qualifies(repo: Repository, qualifiers: dict[str, str]) -> bool:
     facts = {"repo": repo.full_name, "org": repo.owner, "user": repo.owner, "language": repo.language or ""}
@@ -208,13 +152,3 @@ def _qualifies(repo: Repository, qualifiers: dict[str, str]) -> bool:
 def _require_org_scope(token: Token) -> None:
     if expanded(token.scopes).isdisjoint({"read:org", "user", "repo"}):
         raise refusal(403, "You need at least read:org scope or user scope to list your organizations.")
-
-
-def _page(request: web.Request, items: list[T]) -> tuple[list[T], dict[str, str]]:
-    size, number = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
-    last = -(-len(items) // size)
-    pages = ({"prev": number - 1, "first": 1} if number > 1 else {}) | (
-        {"next": number + 1, "last": last} if number < last else {}
-    )
-    links = ", ".join(f'<{request.url.update_query(page=page)}>; rel="{rel}"' for rel, page in pages.items())
-    return items[(number - 1) * size : number * size], {"Link": links} if links else {}

@@ -29,6 +29,10 @@ class Repository:
     stars: int = 0
     days_idle: int = 0
     files: dict[str, Entry] = field(default_factory=dict)
+    archived: bool = False
+    has_issues: bool = True
+    takes_drafts: bool = True
+    readers: set[str] = field(default_factory=set)  # Members who may not push to it.
 
     @property
     def full_name(self) -> str:
@@ -55,6 +59,20 @@ CLIENT = """from widgets.retry import retry
 def fetch_widget(session, widget_id):
     return retry(lambda: session.get(f"/widgets/{widget_id}")).json()
 """
+PRICES = '''def cents(amount):
+    """An amount of money in whole cents."""
+    return int(amount * 100)
+'''
+# It fails, for a coding task to fix.
+PRICES_TEST = """import unittest
+
+from prices import cents
+
+
+class CentsTest(unittest.TestCase):
+    def test_no_cent_is_lost(self):
+        self.assertEqual(cents(19.99), 1999)
+"""
 INVOICE = """export function total(lines: { price: number; quantity: number }[]): number {
   return lines.reduce((sum, line) => sum + line.price * line.quantity, 0);
 }
@@ -66,6 +84,8 @@ def repositories(people: Iterable[Person]) -> list[Repository]:
         "README.md": "# Widgets\n\nA small client for the Contoso widget service, with retry built in.\n",
         "widgets/retry.py": RETRY,
         "widgets/client.py": CLIENT,
+        "prices.py": PRICES,
+        "test_prices.py": PRICES_TEST,
         "logo.png": b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR",
         "latest": Symlink("widgets"),
         "handbook": Submodule("https://github.contoso.example/contoso/handbook.git"),

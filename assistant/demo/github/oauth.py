@@ -30,6 +30,7 @@ class GitHubOAuth(OAuthService):
     scope_descriptions = {
         "repo": "Read and change your repositories, private ones too",
         "public_repo": "Star and change public repositories",
+        "workflow": "Change GitHub Actions workflows",
         "read:user": "Read your profile",
         "user:email": "Read your mail addresses",
         "read:org": "See which organisations you belong to",

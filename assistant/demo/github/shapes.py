@@ -21,11 +21,11 @@ REPOSITORY_LINKS = (
 )
 
 
-def _links(base: str, names: str) -> JSON:
+def links_below(base: str, names: str) -> JSON:
     return {"url": base} | {f"{name}_url": f"{base}/{name}" for name in names.split()}
 
 
-def _ids(name: str) -> JSON:
+def ids(name: str) -> JSON:
     return {"id": zlib.crc32(name.encode()) % 90_000_000, "node_id": base64.b64encode(name.encode()).decode()}
 
 
@@ -37,8 +37,8 @@ def account(url: str, login: str) -> JSON:
         "gravatar_id": "",
         "avatar_url": f"{url}/avatars/{login}",
         "html_url": f"{url}/{login}",
-        **_ids(login),
-        **_links(f"{url}/api/v3/users/{login}", USER_LINKS),
+        **ids(login),
+        **links_below(f"{url}/api/v3/users/{login}", USER_LINKS),
     }
 
 
@@ -58,26 +58,28 @@ def user(url: str, person: Person) -> JSON:
 
 
 def organisation(url: str) -> JSON:
-    links = _links(f"{url}/api/v3/orgs/{ORGANISATION}", "repos events hooks issues members public_members avatar")
-    return {"login": ORGANISATION, "description": "Contoso", **_ids(ORGANISATION), **links}
+    links = links_below(f"{url}/api/v3/orgs/{ORGANISATION}", "repos events hooks issues members public_members avatar")
+    return {"login": ORGANISATION, "description": "Contoso", **ids(ORGANISATION), **links}
 
 
 def repository(url: str, repo: Repository) -> JSON:
     pushed = f"{datetime.now(UTC) - timedelta(days=repo.days_idle, hours=2):%Y-%m-%dT%H:00:00Z}"
     page = f"{url}/{repo.full_name}"
     return {
-        **_ids(repo.full_name),
-        **_links(f"{url}/api/v3/repos/{repo.full_name}", REPOSITORY_LINKS),
+        **ids(repo.full_name),
+        **links_below(f"{url}/api/v3/repos/{repo.full_name}", REPOSITORY_LINKS),
         **dict.fromkeys(["html_url", "svn_url", "clone_url", "git_url", "ssh_url"], page),
         **dict.fromkeys(["homepage", "mirror_url", "license"]),
-        **dict.fromkeys(["fork", "archived", "disabled", "has_pages", "has_discussions"], False),
-        **dict.fromkeys(["has_issues", "has_projects", "has_wiki", "has_downloads"], True),
+        **dict.fromkeys(["fork", "disabled", "has_pages", "has_discussions"], False),
+        **dict.fromkeys(["has_projects", "has_wiki", "has_downloads"], True),
         **dict.fromkeys(["forks", "forks_count", "open_issues", "open_issues_count"], 0),
         **dict.fromkeys(["stargazers_count", "watchers", "watchers_count"], repo.stars),
         "name": repo.name,
         "full_name": repo.full_name,
         "owner": account(url, repo.owner),
         "private": repo.private,
+        "archived": repo.archived,
+        "has_issues": repo.has_issues,
         "description": repo.description or None,
         "language": repo.language,
         "default_branch": "main",

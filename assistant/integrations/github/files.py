@@ -1,17 +1,16 @@
 """Browsing, reading and searching the files of repositories."""
 
 import base64
-from collections.abc import Iterator
 from typing import Any
 
 from django.utils.translation import gettext_noop
 from pydantic import BaseModel, Field, RootModel
 
 from assistant.files import reading
-from assistant.identity.errors import ServiceError
 from assistant.integrations import paging
 from assistant.integrations.arguments import Slug, Words
-from assistant.integrations.github.common import SERVICE, Reading, client, pages, sees_private
+from assistant.integrations.github.common import SERVICE, Reading, client, maybe_private, searched
+from assistant.integrations.github.repositories import place_of
 from assistant.integrations.replies import cited, compact, parse, words
 from assistant.tools import Context, Result, Source, ToolError
 
@@ -33,6 +32,7 @@ class Entry(BaseModel):
 
 class Named(BaseModel):
     full_name: str
+    private: bool = True
 
 
 class Fragment(BaseModel):
@@ -44,12 +44,6 @@ class Match(BaseModel):
     repository: Named
     html_url: str = ""
     text_matches: list[Fragment] = []
-
-
-class Matches(BaseModel):
-    total_count: int
-    incomplete_results: bool = False
-    items: list[Match]
 
 
 class InRepository(Reading):
@@ -90,7 +84,8 @@ def list_contents(context: Context, args: ListRepoContents) -> Result:
     entries = parse(RootModel[list[Entry]], data if isinstance(data, list) else [data], SERVICE).root
     found = paging.take(entries, _summary, args.page, args.limit)
     capped = compact(incomplete=len(entries) >= LARGEST_FOLDER and "GitHub lists at most 1,000 entries of a folder.")
-    source = Source(gettext_noop("the file names in %(name)s"), f"{args.owner}/{args.repo}", words(found.shown))
+    label, name = gettext_noop("the file names in %(name)s"), f"{args.owner}/{args.repo}"
+    source = Source(label, name, words(found.shown), **place_of(context, name))
     return Result(found.notes | capped | {"entries": found.shown}, [source])
 
 
@@ -107,34 +102,31 @@ def get_file(context: Context, args: GetFileContent) -> Result:
             raise ToolError(refusal.detail) from None
         shown |= compact(guessed_encoding=read.guessed_encoding)
         shown |= paging.take_text("content", read.text, args.page)
-    return Result(shown, [Source(FILE, f"{args.owner}/{args.repo}/{entry.path}", words(shown))])
+    name = f"{args.owner}/{args.repo}"
+    return Result(shown, [Source(FILE, f"{name}/{entry.path}", words(shown), **place_of(context, name))])
 
 
 def search_code(context: Context, args: SearchCode) -> Result:
-    api, totals = client(context, args), {}
-
-    def matches() -> Iterator[Match]:
-        size, accept = paging.reach(args.page, args.limit), "application/vnd.github.text-match+json"
-        for reply in pages(api, "search", "code", params={"q": args.query}, size=size, accept=accept):
-            listing = parse(Matches, reply.json(), SERVICE)
-            timed_out = listing.incomplete_results and "GitHub's search timed out, so matches may be missing."
-            totals.update(compact(total=listing.total_count, incomplete=timed_out))
-            yield from listing.items
-
-    found = paging.take(matches(), _match, args.page, args.limit, totals)
-    sources = [Source(FILE, "{repository}/{path}".format_map(shown), words(shown)) for shown in found.shown]
+    totals: dict[str, Any] = {}
+    size, accept = paging.reach(args.page, args.limit), "application/vnd.github.text-match+json"
+    matches = searched(client(context, args), Match, "code", {"q": args.query}, size, totals, accept)
+    found = paging.take(matches, _match, args.page, args.limit, totals)
+    sources = [
+        Source(
+            FILE,
+            "{repository}/{path}".format_map(shown),
+            words(shown),
+            repository=match.repository.full_name,
+            public=not match.repository.private,
+        )
+        for match, shown in zip(found.items, found.shown, strict=True)
+    ]
     return Result(totals | found.notes | {"matches": found.shown}, sources)
 
 
 def _contents(context: Context, args: InRepository) -> Any:
-    try:
+    with maybe_private(context):
         return client(context, args).get(*args.segments, params={"ref": args.ref or None})
-    except ServiceError as error:
-        if error.status == 404 and not sees_private(context):
-            raise ToolError(
-                f"{error} (Private repositories look like this too, until you call again with private=true.)"
-            ) from None
-        raise
 
 
 def _bytes(context: Context, args: GetFileContent, entry: Entry) -> bytes:

@@ -16,6 +16,10 @@ from assistant.integrations.replies import cited, compact, parse
 from assistant.tools import Args, Context, Result, Source, ToolError
 
 
+class Permissions(BaseModel):
+    push: bool
+
+
 class Repository(BaseModel):
     id: int | None = None
     full_name: str = Field(pattern=r"^[^/]+/[^/]+$")
@@ -27,6 +31,18 @@ class Repository(BaseModel):
     stargazers_count: int = 0
     pushed_at: AwareDatetime | None = None
     html_url: str = ""
+    has_issues: bool = True
+    default_branch: str = ""
+    permissions: Permissions | None = None
+
+    @property
+    def segments(self) -> list[str]:
+        return ["repos", *self.full_name.split("/")]
+
+    @property
+    def is_read_only(self) -> bool:
+        """For this person."""
+        return self.permissions is not None and not self.permissions.push
 
 
 class ListRepositories(Reading):
@@ -46,15 +62,28 @@ class StarRepository(Args):
 
 def list_repositories(context: Context, args: ListRepositories) -> Result:
     size = paging.reach(args.page, args.limit)
-    replies = pages(client(context, args), "user", "repos", params={"sort": "pushed"}, size=size)
+    told: dict[str, Any] = compact(public_only=not sees_private(context))
+    replies = pages(client(context, args), "user", "repos", params={"sort": "pushed"}, size=size, told=told)
     repos = (repo for reply in replies for repo in parse(RootModel[list[Repository]], reply.json(), SERVICE).root)
     found = paging.take(repos, lambda repo: _summary(repo, context.user.zone), args.page, args.limit)
     label = gettext_noop("the description of %(name)s")
-    sources = [Source(label, repo.full_name, repo.description) for repo in found.items if repo.description]
+    sources = [
+        Source(label, repo.full_name, repo.description, repository=repo.full_name, public=not repo.private)
+        for repo in found.items
+        if repo.description
+    ]
     sources.append(
         Source(gettext_noop("your repositories"), "", " ".join(repo.full_name for repo in found.items), own=True)
     )
-    return Result(found.notes | compact(public_only=not sees_private(context)) | {"repositories": found.shown}, sources)
+    return Result(told | found.notes | {"repositories": found.shown}, sources)
+
+
+def place_of(context: Context, name: str) -> dict[str, Any]:
+    """For the `Source` of something that was read in this repository."""
+    public = (
+        not sees_private(context) or not parse(Repository, context.api.get("repos", *name.split("/")), SERVICE).private
+    )
+    return {"repository": name, "public": public}
 
 
 def preview_star(context: Context, args: StarRepository) -> Preview:

@@ -1,6 +1,6 @@
 from django.utils.translation import gettext_noop
 
-from assistant.integrations.github import files, repositories
+from assistant.integrations.github import files, issues, pulls, repositories
 from assistant.tools import GuardedTool, ReadTool, Tool
 
 CANNOT = "write to GitHub, but for stars"
@@ -34,6 +34,35 @@ TOOLS: list[Tool] = [
         provider="github",
         args=files.SearchCode,
         run=files.search_code,
+    ),
+    ReadTool(
+        name="github_list_pull_requests",
+        label=gettext_noop("List pull requests"),
+        example=gettext_noop("What waits for my review?"),
+        provider="github",
+        args=issues.ListPullRequests,
+        run=issues.list_pull_requests,
+    ),
+    ReadTool(
+        name="github_get_pull_request",
+        label=gettext_noop("Read a pull request"),
+        provider="github",
+        args=pulls.GetPullRequest,
+        run=pulls.get_pull_request,
+    ),
+    ReadTool(
+        name="github_search_issues",
+        label=gettext_noop("Search issues"),
+        provider="github",
+        args=issues.SearchIssues,
+        run=issues.search_issues,
+    ),
+    ReadTool(
+        name="github_get_issue",
+        label=gettext_noop("Read an issue"),
+        provider="github",
+        args=issues.GetIssue,
+        run=issues.get_issue,
     ),
     GuardedTool(
         name="github_star_repository",

@@ -17,12 +17,14 @@ from assistant.demo.model.rules import (
     mail,
     memory,
     reports,
+    reviews,
     wiki,
 )
 from assistant.demo.model.rules.turn import Finished, Outcome, Rule, Turn
 from assistant.demo.service import JSON
 
 RULES = [
+    *reviews.RULES,
     *day.RULES,
     *agents.RULES,
     *memory.RULES,

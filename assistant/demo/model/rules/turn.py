@@ -68,6 +68,9 @@ class Turn:
         self.chinese = outcome.chinese
         self._results = [outcome(_content(message)) for message in messages[start:] if message["role"] == "tool"]
         self._said: list[str] = []
+        calls = (call for message in messages[:start] for call in message.get("tool_calls") or ())
+        self.earlier_calls = "\n".join(call["function"]["arguments"] for call in calls)
+        self.earlier_results = "\n".join(_content(message) for message in messages[:start] if message["role"] == "tool")
 
     @property
     def today(self) -> date:
