@@ -27,7 +27,7 @@ from assistant.chat.backlog import Backlog
 from assistant.chat.models import CallStatus, Conversation, RunStatus, ToolCall, Wait
 from assistant.chat.transcript import Transcript
 from assistant.identity import retries
-from assistant.identity.errors import NeedsConnection, OutcomeUnknown, ServiceError
+from assistant.identity.errors import NeedsConnection, NeedsScope, OutcomeUnknown, ServiceError
 from assistant.tools import Args, Context, GuardedTool, Result, Started, ToolError
 
 log = structlog.get_logger(__name__)
@@ -108,7 +108,7 @@ def _check_and_perform(lease: Lease, approval: Approval, call: ToolCall) -> None
     except OutcomeUnknown as error:
         outcome, value = Outcome.UNKNOWN, str(error)
     except (ToolError, ServiceError, NeedsConnection, Problem) as error:
-        if _postpone(lease, approval, call, error):
+        if _postpone(lease, approval, call, error) or (tool.one_request and _await_scope(lease, approval, call, error)):
             return
         outcome, value = Outcome.FAILED, str(error)
     except Exception:
@@ -128,8 +128,7 @@ def _check_again(lease: Lease, approval: Approval, call: ToolCall) -> tuple[Guar
                 contexts.prove_token(tool, context)
                 return tool, context, args
     except NeedsConnection as need:
-        account_id = approval.card.bound.get("account_id", "")
-        _await_connection(call, {**contexts.describe_need(need), "account_id": account_id})
+        _await_connection(approval, call, need)
     except request_approval.ToolGone as gone:
         approvals.cancel(approval, str(gone))
     except (ToolError, ServiceError, Problem) as error:
@@ -152,6 +151,18 @@ def _postpone(lease: Lease, approval: Approval, call: ToolCall, error: Exception
     with suppress(*GONE), calls.changing_call(call.pk) as (_, call):
         if call.run.status != RunStatus.CANCELLED:
             approvals.postpone(approval, lease, error.retry_after)
+            return True
+    return False
+
+
+def _await_scope(lease: Lease, approval: Approval, call: ToolCall, error: Exception) -> bool:
+    """Put the action back, behind a connect card, if the service refused it for want of a permission."""
+    if not isinstance(error, NeedsScope):
+        return False
+    with suppress(*GONE), calls.changing_call(call.pk) as (_, call):
+        if call.is_open and call.run.status != RunStatus.CANCELLED:
+            approvals.postpone(approval, lease, 0)
+            _await_connection(approval, call, error)
             return True
     return False
 
@@ -229,7 +240,8 @@ def _ask_again(approval: Approval, preview: Preview) -> None:
         pass  # It was withdrawn, or has expired.
 
 
-def _await_connection(call: ToolCall, need: dict[str, Any]) -> None:
+def _await_connection(approval: Approval, call: ToolCall, error: NeedsConnection) -> None:
+    need = {**contexts.describe_need(error), "account_id": approval.card.bound.get("account_id", "")}
     with calls.changing_call(call.pk) as (transcript, call):
         if call.is_open and call.wait != Wait.TASK:
             calls.wait(transcript, call, Wait.CONNECTION, need={**need, "run": str(call.run_id)})

@@ -15,7 +15,7 @@ from assistant.demo.github import GitHub
 from assistant.demo.graph import Graph
 from assistant.demo.huaweicloud import HuaweiCloud
 from assistant.demo.jobs import Jobs
-from assistant.demo.mcp import GitHubMcp, Wiki
+from assistant.demo.mcp import GitHubMcp, Tracker, Wiki
 from assistant.demo.model import Model
 from assistant.demo.people import People
 from assistant.demo.service import Service
@@ -46,6 +46,7 @@ class Practice:
         self.feishu = Feishu(self)
         self.github_mcp = GitHubMcp(self)
         self.wiki = Wiki(self)
+        self.tracker = Tracker(self)
         self.model = Model(self)
         self.reset()
 

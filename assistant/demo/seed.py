@@ -15,15 +15,15 @@ from approvals.audit import actions as audit
 from approvals.models import Approval
 from assistant.abilities.operations.actions import save_operation
 from assistant.abilities.operations.models import Operation
-from assistant.demo.mcp import Wiki
+from assistant.demo.mcp import Tracker, Wiki
 from assistant.demo.practice import Practice
-from assistant.identity import actions
+from assistant.identity import actions, connections
 from assistant.identity.models import Connection, User
 from assistant.integrations.huaweicloud import actions as cloud_actions
 from assistant.integrations.huaweicloud.models import Agency
 from assistant.integrations.huaweicloud.signer import Key
 from assistant.integrations.mcp import actions as mcp_actions
-from assistant.integrations.mcp.models import Server
+from assistant.integrations.mcp.models import OAUTH, Server
 from assistant.llm import actions as llm_actions
 from assistant.llm.models import LanguageModel
 from assistant.llm.prices import Prices
@@ -101,4 +101,20 @@ def register_wiki(wiki: Wiki) -> Server:
     mcp_actions.refresh(server)
     for tool in server.tools.filter(name__in=["search_pages", "read_page"]):
         mcp_actions.mark(tool, tool.digest, read_only=True)
+    return server
+
+
+def register_tracker(tracker: Tracker, username: str = "root") -> Server:
+    """The admin's connection reads its tools. Everyone else connects from a card."""
+    admin = User.objects.get(username=username)
+    server = Server.objects.filter(name="tracker").first() or Server(name="tracker", provider=OAUTH)
+    server.url = tracker.url + tracker.path
+    mcp_actions.save_server(server)
+    mcp_actions.discover(server, by=None)
+    if admin.is_active:
+        connections.import_tokens(admin, server.connects_to, tracker.issue(username))
+        mcp_actions.refresh(server, by=admin)
+    for tool in server.tools.filter(name="list_tickets"):
+        mcp_actions.mark(tool, tool.digest, read_only=True)
+    server.refresh_from_db()
     return server

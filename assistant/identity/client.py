@@ -10,7 +10,7 @@ import structlog
 from django.utils import timezone
 
 from assistant.identity import providers, refresh, secrets
-from assistant.identity.errors import NeedsConnection, Reason, ServiceError, Unreadable
+from assistant.identity.errors import NeedsConnection, NeedsScope, Reason, ServiceError, Unreadable
 from assistant.identity.models import Connection, User
 from assistant.identity.providers import Provider
 from assistant.identity.replies import Reply
@@ -46,6 +46,7 @@ def signed_in(user: User, provider: str, scopes: Iterable[str], *, account_id: s
         _identify(service, connection, api)
     credential.require_account(account_id or connection.account_id, connection)
     api.account, api.account_id, api.connection_id = connection.account, connection.account_id, str(connection.pk)
+    api.connected_at = connection.connected_at
     Connection.objects.filter(pk=connection.pk).update(last_used_at=timezone.now())
     return api
 
@@ -98,6 +99,12 @@ class ConnectedAccount(Credential):
         self._renewed = True
         return True
 
+    def ask_for(self, scopes: list[str]) -> None:
+        # If nothing is missing, connecting again would only lead to the same refusal.
+        missing = self._provider.missing(self.connection.scopes, scopes)
+        if missing and self._provider.admit_scopes(missing):
+            raise NeedsScope(self._provider.name, missing)
+
     def require_account(self, account_id: str, connection: Connection) -> None:
         """From now on, accept no other account's token, whatever is connected meanwhile."""
         self._account_id = account_id
@@ -110,7 +117,7 @@ class ConnectedAccount(Credential):
         return text
 
     def _adopt(self, connection: Connection | None) -> None:
-        if connection is None:
+        if connection is None or not self._provider.issued(connection.account_id):
             raise self._needs("missing")
         if self._account_id and connection.account_id not in ("", self._account_id):
             raise self._needs("account")

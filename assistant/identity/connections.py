@@ -40,7 +40,9 @@ def covers(user: User, provider: str, scopes: Iterable[str], account_id: str = "
     connection = Connection.objects.filter(user=user, user__is_active=True, provider=provider, dead=False).first()
     if connection is None or (account_id and connection.account_id not in ("", account_id)):
         return False
-    return not providers.get(provider).missing(connection.scopes, scopes) and vault.is_readable(connection)
+    service = providers.get(provider)
+    usable = service.issued(connection.account_id) and vault.is_readable(connection)
+    return usable and not service.missing(connection.scopes, scopes)
 
 
 def connect_path(provider: str, scopes: Iterable[str], next: str = "", reason: str = "", for_run: str = "") -> str:
@@ -55,10 +57,17 @@ def connect_url(provider: str, scopes: Iterable[str], next: str = "", reason: st
 
 
 def connect(
-    user: User, provider: Provider, reply: Mapping[str, Any], asked: list[str], *, switch: bool, for_run: str = ""
+    user: User,
+    provider: Provider,
+    reply: Mapping[str, Any],
+    asked: list[str],
+    *,
+    switch: bool,
+    for_run: str = "",
+    grant: str = "",
 ) -> Connection:
     """Keep the tokens of a finished OAuth flow. A reply without `scope` means that all that was asked is granted."""
-    tokens = Tokens.parse(provider, reply)
+    tokens = Tokens.parse(provider, reply, grant)
     if tokens.scopes is None:
         tokens = replace(tokens, scopes=asked)
     try:
@@ -80,6 +89,8 @@ def paste(user: User, provider: Provider, token: str, *, switch: bool = False, f
 
 def import_tokens(user: User, provider: str, issued: Any) -> Connection:
     service = providers.get(provider)
+    if providers.is_stored(provider) and not service.is_open_to(user):
+        raise Invalid(f"{user.username} cannot connect {provider}: it does not exist, or is not open to them.")
     if not isinstance(issued, Mapping):
         raise Invalid('Expected a JSON object with "access_token" and "scope".')
     tokens = Tokens.parse(service, issued)
@@ -137,7 +148,12 @@ def _store(
     with audit.atomic():
         access.lock_active(user)
         previous = Connection.objects.filter(user=user, provider=provider.name).first()
-        if previous and previous.account_id not in ("", account.id) and not switch:
+        if (
+            previous
+            and previous.account_id not in ("", account.id)
+            and provider.issued(previous.account_id)
+            and not switch
+        ):
             message = _("That is %(new)s, but %(old)s is connected. Use %(old)s, or disconnect it first to change.")
             raise Conflict(message % {"new": account.name, "old": previous.account}, code="other_account")
         connection = Connection(user=user, provider=provider.name, account_id=account.id, account=account.name)
@@ -151,7 +167,8 @@ def _store(
     try:
         hooks.connected(user, provider.name, for_run)  # At once: a sweep that came first would not know `for_run`.
     finally:
-        if previous and previous.source == Source.OAUTH and vault.is_readable(previous):
+        # A server that Deputy does not know may end the new token together with the old (RFC 7009, section 2.1).
+        if previous and previous.source == Source.OAUTH and not provider.flow and vault.is_readable(previous):
             replaced = Tokens.of(previous)
             if replaced.access != tokens.access:
                 replaced.revoke_at(provider)

@@ -29,12 +29,40 @@ class NeedsConnection(Problem):
         super().__init__(phrase(NEEDS[reason], provider=provider, scopes=", ".join(self.scopes)))
 
 
+class NeedsScope(NeedsConnection):
+    """The service itself refused a request for want of these scopes, and so did not act on it."""
+
+    def __init__(self, provider: str, scopes: Iterable[str]) -> None:
+        super().__init__(provider, scopes, "scope")
+
+
+class GrantEnded(Exception):
+    """The provider will not refresh this token again. The argument is its code for why."""
+
+
 class ServiceError(Exception):
     """The service refused or could not be reached. A write did not happen. `status` is 0 without a reply."""
 
     def __init__(self, message: str, *, status: int = 0, code: str = "", retry_after: float | None = None) -> None:
         super().__init__(message)
         self.status, self.code, self.retry_after = status, code, retry_after
+
+
+class InsufficientScope(ServiceError):
+    """The service says that the token needs these scopes."""
+
+    def __init__(self, service: str, scopes: list[str]) -> None:
+        message = (
+            phrase(
+                "%(service)s refused, as the token lacks a permission. It needs the scopes %(scopes)s.",
+                service=service,
+                scopes=", ".join(scopes),
+            )
+            if scopes
+            else phrase("%(service)s refused, as the token lacks a permission. It did not say which.", service=service)
+        )
+        super().__init__(message, status=403, code="insufficient_scope")
+        self.scopes = scopes
 
 
 class OutcomeUnknown(Exception):

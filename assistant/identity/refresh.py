@@ -14,7 +14,7 @@ from approvals.base.leases import Lease
 from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from assistant.identity import oauth, providers
-from assistant.identity.errors import ServiceError
+from assistant.identity.errors import GrantEnded, ServiceError
 from assistant.identity.models import Connection
 from assistant.identity.providers import Provider
 from assistant.identity.tokens import Tokens
@@ -65,7 +65,9 @@ def _exchange(provider: Provider, connection: Connection) -> None:
         return mark_dead(connection, "not_refreshable")
     try:
         with long_call():
-            new = Tokens.parse(provider, oauth.Backend(provider, old.scopes or ()).refresh_token(old.refresh))
+            new = oauth.refresh(provider, old)
+    except GrantEnded as ended:
+        return mark_dead(connection, str(ended))
     except Invalid:
         raise _failure(provider, "", 0) from None
     except SocialAuthBaseException as error:

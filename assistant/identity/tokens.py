@@ -28,9 +28,10 @@ class Tokens:
     refresh: str = field(default="", repr=False)
     expires_at: datetime | None = None
     scopes: list[str] | None = None
+    grant: str = field(default="", repr=False)  # Of a provider with its own flow.
 
     @classmethod
-    def parse(cls, provider: Provider, reply: Mapping[str, Any]) -> "Tokens":
+    def parse(cls, provider: Provider, reply: Mapping[str, Any], grant: str = "") -> "Tokens":
         """From an OAuth token reply, or the like typed by an operator. No error quotes a value."""
         scope = reply.get("scope")
         if isinstance(scope, list) and all(isinstance(part, str) for part in scope):
@@ -42,15 +43,18 @@ class Tokens:
             refresh=_token(reply, "refresh_token") if reply.get("refresh_token") else "",
             expires_at=_expiry(reply.get("expires_in")),
             scopes=None if scope is None else provider.parse_scopes(scope),
+            grant=grant,
         )
 
     @classmethod
     def of(cls, connection: Connection) -> "Tokens":
         stored = vault.unseal(connection)
-        return cls(stored["access"], stored["refresh"], connection.expires_at, connection.scopes)
+        return cls(
+            stored["access"], stored["refresh"], connection.expires_at, connection.scopes, stored.get("grant", "")
+        )
 
     def sealed_for(self, connection: Connection) -> str:
-        return vault.seal(connection, {"access": self.access, "refresh": self.refresh})
+        return vault.seal(connection, {"access": self.access, "refresh": self.refresh, "grant": self.grant})
 
     def expires_within(self, seconds: float) -> bool:
         return self.expires_at is not None and self.expires_at <= timezone.now() + timedelta(seconds=seconds)
@@ -58,6 +62,8 @@ class Tokens:
     def revoke_at(self, provider: Provider) -> bool:
         """Ask the provider to forget the token. Our copy is gone already, so a failure is only reported."""
         try:
+            if provider.flow:
+                return bool(self.grant) and provider.flow.revoke(self.grant)
             return provider.configured and provider.revoke(self.access)
         except (ServiceError, OutcomeUnknown) as error:
             log.warning("token not revoked at the provider", provider=provider.name, status=getattr(error, "status", 0))

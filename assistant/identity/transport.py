@@ -4,6 +4,7 @@ import ssl
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from datetime import datetime
 from functools import lru_cache, partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
@@ -64,6 +65,9 @@ class Credential:
         """The service answered 401. True if there is now something better to send."""
         return False
 
+    def ask_for(self, scopes: list[str]) -> None:
+        """The service answered that these scopes are needed. Raises NeedsScope if a person can grant them."""
+
     def redact(self, text: str) -> str:
         return text.replace(self._secret, "[redacted]") if self._secret else text
 
@@ -72,6 +76,7 @@ class Api:
     """A client for one service. It repeats reads, and a write only when the service shows that it did nothing."""
 
     account = account_id = connection_id = ""
+    connected_at: datetime | None = None
 
     def __init__(
         self,
@@ -136,6 +141,12 @@ class Api:
                 phrase("A %(label)s token may not be sent to that address.", label=self.label), code="foreign_link"
             )
         return self._credential.headers()
+
+    def renew(self) -> bool:
+        return self._credential.renew()
+
+    def ask_for(self, scopes: list[str]) -> None:
+        self._credential.ask_for(scopes)
 
     def redact(self, text: str) -> str:
         return self._credential.redact(text)

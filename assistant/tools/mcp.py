@@ -14,7 +14,7 @@ from approvals.base.long_calls import long_call
 from approvals.base.text import storable_json
 from assistant.identity import retries
 from assistant.identity.client import Api
-from assistant.identity.errors import ServiceError
+from assistant.identity.errors import InsufficientScope, ServiceError
 
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ def connect(
 
 
 class Session:
-    """Raises ServiceError, or OutcomeUnknown for a write. Several threads may use one session."""
+    """Raises ServiceError, NeedsConnection, or OutcomeUnknown for a write. Several threads may use one session."""
 
     def __init__(self, api: Api, url: str, label: str, headers: Mapping[str, str], renew: Callable[[], object]) -> None:
         # The SDK takes a second to import, which no command or page should wait for.
@@ -99,7 +99,11 @@ class Session:
                     raise
             return once()
 
-        return retries.persist(signed_in, write=write)
+        try:
+            return retries.persist(signed_in, write=write)
+        except InsufficientScope as refusal:
+            self._api.ask_for(refusal.scopes)
+            raise
 
     @property
     def credential(self) -> int:

@@ -11,13 +11,15 @@ import anyio
 import httpx2
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, types
+from mcp.client.oauth import Challenge
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import BaseModel
 
 from approvals.base import outgoing
 from approvals.base.phrases import phrase
 from approvals.base.text import storable
-from assistant.identity.errors import OutcomeUnknown, ServiceError
+from assistant.identity.errors import InsufficientScope, OutcomeUnknown, ServiceError
+from assistant.identity.providers.base import plain_scopes
 from assistant.identity.replies import Reply
 from assistant.identity.transport import MAX_BYTES, NEVER_SENT, unreachable
 
@@ -154,6 +156,16 @@ class Wire:
             return OutcomeUnknown(phrase("%(fault)s It may or may not have acted.", fault=fault))
         return fault
 
+    def _refusal(self, status: int, headers: httpx2.Headers, content: bytes) -> ServiceError:
+        said = {"WWW-Authenticate": self._redact(headers.get("WWW-Authenticate", "")).encode(errors="replace")}
+        challenge = Challenge.from_response(httpx2.Response(status, headers=said), self._url)
+        if challenge and challenge.insufficient_scope:
+            return InsufficientScope(self._label, plain_scopes(challenge.scopes))
+        if challenge and challenge.resource_metadata_url and "Authorization" not in self.headers:
+            message = phrase("%(label)s wants each person to sign in through its own OAuth.", label=self._label)
+            return ServiceError(message, status=status, code="wants_oauth")
+        return Reply(self._label, status, headers, content).refusal(self._redact)
+
     def _fault(self, error: BaseException) -> ServiceError:
         """The libraries' messages can quote a header or a body, so only a server's own words are passed on."""
         label, code = self._label, error.code if isinstance(error, MCPError) else None
@@ -163,7 +175,7 @@ class Wire:
                 code="redirects",
             )
         if isinstance(error, Refused):
-            return Reply(label, *error.parts).refusal(self._redact)
+            return self._refusal(*error.parts)
         if isinstance(error, TooLarge):
             return ServiceError(
                 phrase(

@@ -59,7 +59,10 @@ DEPUTY_LINK_HOURS = environment.number("DEPUTY_LINK_HOURS", 72)
 SESSION_COOKIE_AGE = environment.number("DEPUTY_SESSION_HOURS", 14 * 24) * 3600
 
 # What the layers above must do: see assistant/identity/hooks.py.
-DEPUTY_AFTER_CONNECTING = ["assistant.agent.await_connection.resume"]
+DEPUTY_AFTER_CONNECTING = [
+    "assistant.agent.await_connection.resume",
+    "assistant.integrations.mcp.actions.read_tools_after_connecting",
+]
 DEPUTY_AFTER_OFFBOARDING = [
     "assistant.agent.actions.stop_all_of",
     "assistant.abilities.coding.aborting.abort_tasks_of_leaver",

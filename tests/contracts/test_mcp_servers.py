@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import threading
+from contextlib import contextmanager
 
 import pytest
 import uvicorn
@@ -65,14 +66,20 @@ def sdk_server(request):
         server.notes += notes
         return len(server.notes)
 
-    app = server.streamable_http_app(**request.param)
+    with serving(server, port, **request.param):
+        yield server
+
+
+@contextmanager
+def serving(server, port, **options):
+    app = server.streamable_http_app(**options)
     runner = uvicorn.Server(uvicorn.Config(app, "127.0.0.1", port, log_config=None, timeout_graceful_shutdown=1))
     thread = threading.Thread(target=runner.run)
     thread.start()
     try:
         wait_until(lambda: runner.started)
         server.url = f"http://127.0.0.1:{port}/mcp"
-        yield server
+        yield
     finally:
         runner.should_exit = True
         thread.join()

@@ -35,6 +35,7 @@ EVENTS = {
     "huaweicloud.configured": _("Huawei Cloud set up"),
     "huaweicloud.removed": _("Huawei Cloud removed"),
     "link.created": _("Sign-in link created"),
+    "mcp.issuer_found": _("MCP server's issuer found"),
     "mcp.listed": _("MCP tools listed"),
     "mcp.server_deleted": _("MCP server deleted"),
     "mcp.server_saved": _("MCP server saved"),

@@ -10,7 +10,7 @@ from django.utils.translation import gettext
 from approvals import rules
 from assistant.agent import catalog
 from assistant.agent.prompt import definitions
-from assistant.identity import connections
+from assistant.identity import connections, providers
 from assistant.identity.models import Connection, User
 from assistant.llm.prices import estimate
 from assistant.tools import Tool
@@ -33,12 +33,12 @@ class Offer:
 def to(user: User, agent: str = catalog.MAIN) -> Offer:
     tools = catalog.tools_of(agent, user)
     helpers = {tool.name: tool for tool in catalog.shared_tools()}
-    providers, denied = {"", *connections.available(user)}, rules.denied(map(catalog.as_action, tools), user)
+    available, denied = {"", *connections.available(user)}, rules.denied(map(catalog.as_action, tools), user)
     sorted_: dict[str, list[Tool[Any]]] = {}
     for tool in tools:
         if tool.name in denied:
             reason = FORBIDDEN
-        elif tool.provider not in providers or not tool.ready():
+        elif not (tool.provider in available or providers.is_stored(tool.provider)) or not tool.ready():
             reason = NOT_SET_UP
         else:
             reason = "" if definitions.is_usable(tool) else UNUSABLE

@@ -54,10 +54,10 @@ class McpService(Service):
                 failure.times -= 1
                 if isinstance(failure.body, dict) and "jsonrpc" in failure.body:
                     failure.body["id"] = message["id"]
-                return await self._spoil(failure, request, self._answer)
-        return await self._answer(request)
+                return await self._spoil(failure, request, self._reply)
+        return await self._reply(request)
 
-    async def _answer(self, request: web.Request) -> web.StreamResponse:
+    async def _reply(self, request: web.Request) -> web.StreamResponse:
         caller, message = self.caller(request), await request.json()
         if "id" not in message:
             return web.Response(status=202)

@@ -1,8 +1,8 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 
@@ -13,12 +13,55 @@ from assistant.identity.transport import Api, Credential
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
+    from assistant.identity.models import User
+
+
+MOST_SCOPES = 100
+SCOPE = re.compile(r"[!#-+\--\[\]-~]{1,200}")  # RFC 6749's, less the comma at which GitHub separates them.
+
+
+def plain_scopes(named: Iterable[str]) -> list[str]:
+    """Of the scopes that a server named, those that are fit to store and show."""
+    return [scope for scope in dict.fromkeys(named) if SCOPE.fullmatch(scope)][:MOST_SCOPES]
+
 
 @dataclass(frozen=True)
 class Account:
     id: str
     name: str  # For people: an address or a login.
     scopes: list[str] | None = None  # If the provider's reply lists the token's scopes.
+
+
+@dataclass(frozen=True)
+class Begun:
+    """An authorisation that waits for the person's consent at `url`."""
+
+    url: str
+    state: str
+    scopes: list[str]
+    pending: str = field(default="", repr=False)
+
+
+class Flow(ABC):
+    """OAuth with a service whose addresses and client are not in the settings, but are agreed for each connection.
+
+    `pending` and `grant` are what the next step needs. They hold secrets, and the caller keeps them sealed.
+    Each step raises ServiceError.
+    """
+
+    @abstractmethod
+    def begin(self, redirect_uri: str, scopes: list[str]) -> Begun: ...
+
+    @abstractmethod
+    def finish(self, pending: str, callback_url: str) -> tuple[dict[str, Any], str]:
+        """The token reply, and the grant."""
+
+    @abstractmethod
+    def refresh(self, grant: str) -> tuple[dict[str, Any], str]:
+        """The same. Raises GrantEnded if only connecting again can help."""
+
+    @abstractmethod
+    def revoke(self, grant: str) -> bool: ...
 
 
 class Provider(ABC):
@@ -39,23 +82,25 @@ class Provider(ABC):
     concurrency = 8  # Requests at once for one account, in one process.
     refresh_names_scopes = False
     paste_help: "StrOrPromise" = ""
+    connect_help: "StrOrPromise" = ""
+    flow: Flow | None = None  # Without one, the two addresses below are used with the client in the settings.
 
     @property
     @abstractmethod
     def api_url(self) -> str: ...
 
     @property
-    @abstractmethod
-    def authorize_url(self) -> str: ...
+    def authorize_url(self) -> str:
+        raise NotImplementedError
 
     @property
-    @abstractmethod
-    def token_url(self) -> str: ...
+    def token_url(self) -> str:
+        raise NotImplementedError
 
     @property
-    @abstractmethod
     def grants_url(self) -> str:
-        """The provider's page where a person withdraws their consent."""
+        """The provider's page where a person withdraws their consent, if Deputy knows it."""
+        return ""
 
     @abstractmethod
     def read_account(self, api: Api) -> Account: ...
@@ -69,6 +114,17 @@ class Provider(ABC):
     def git_url(self) -> str:
         """Where its repositories are cloned from, if it has any."""
         return ""
+
+    def is_open_to(self, user: "User") -> bool:
+        return True
+
+    def issued(self, account_id: str) -> bool:
+        """Whether a stored connection is to this service, and not to one that had its name before."""
+        return True
+
+    def admit_scopes(self, scopes: list[str]) -> bool:
+        """The service has refused a request for want of these. Gives whether a person may be asked for them."""
+        return set(scopes) <= set(self.scopes)
 
     def api_with(self, token: str = "") -> Api:
         """A client for a token that is not a stored connection's, such as one that is being checked."""

@@ -18,8 +18,10 @@ from django.views.decorators.http import require_http_methods
 from social_core.exceptions import SocialAuthBaseException
 
 from approvals.access import waiting_for
+from approvals.base import phrases
 from approvals.base.errors import Invalid, Problem
 from assistant.identity import browser, connections, oauth, providers
+from assistant.identity.errors import ServiceError
 from assistant.identity.models import Connection
 from assistant.identity.providers import Provider
 from assistant.identity.sign_in.adapters import stale_page
@@ -53,6 +55,9 @@ def connect(request: HttpRequest, provider: str) -> HttpResponse:
         service = providers.get(provider)
     except Invalid:
         raise Http404 from None
+    user: Any = request.user
+    if not service.is_open_to(user):
+        raise Http404
     # Anyone can write this address, so it can ask for nothing that Deputy has no use for.
     asked = [scope for scope in service.parse_scopes(request.GET.get("scope", "")) if scope in service.scopes]
     reason, for_run = request.GET.get("reason", "")[:16], request.GET.get("for", "")[:36]
@@ -72,19 +77,21 @@ def is_pending(request: HttpRequest, provider: str) -> bool:
 def finish(request: HttpRequest, provider: str) -> HttpResponse:
     flow, service = request.session.pop(f"connecting_{provider}"), providers.get(provider)
     user: Any = request.user
-    if not user.is_authenticated or time.time() > flow["until"]:
+    if not user.is_authenticated or time.time() > flow["until"] or not service.is_open_to(user):
         return stale_page(request)
     wish = Wish(**flow["wish"])
     try:
-        reply: Any = oauth.Backend(service, (), request, browser.callback_url(request, provider)).complete(user=user)
+        reply, grant = oauth.finish(request, service, flow.get("pending", ""))
         connection = connections.connect(
-            user, service, reply, flow["asked"], switch=wish.reason == "account", for_run=wish.for_run
+            user, service, reply, flow["asked"], switch=wish.reason == "account", for_run=wish.for_run, grant=grant
         )
     except SocialAuthBaseException as error:
         said = f"{error.provider_code} {error.detail}"
         cause = browser.unreachable(error, service) or browser.explain(said, service.label)
         log.warning("account not connected", provider=provider, cause=cause, code=error.code)
         messages.warning(request, cause)
+    except ServiceError as error:
+        _report(request, service, error)
     except Problem as problem:
         messages.error(request, problem.translated)
     else:
@@ -98,17 +105,24 @@ def _begin(request: HttpRequest, service: Provider, wish: Wish) -> HttpResponse:
     # The new token replaces the old one, so it must still cover what was granted before.
     held = [scope for scope in (current and current.scopes) or () if scope in service.scopes]
     account = current.account if current and wish.reason != "account" else ""
-    backend = oauth.Backend(
-        service, [*held, *wish.scopes], request, browser.callback_url(request, service.name), account
-    )
-    backend.prepare_auth(user=user)
+    try:
+        begun = oauth.begin(request, service, [*held, *wish.scopes], account)
+    except ServiceError as error:
+        _report(request, service, error)
+        return redirect(wish.path)
     request.session[f"connecting_{service.name}"] = {
-        "state": backend.get_association_state(),
-        "asked": backend.scopes,
+        "state": begun.state,
+        "asked": begun.scopes,
+        "pending": begun.pending,
         "wish": asdict(wish),
         "until": time.time() + FLOW_SECONDS,
     }
-    return backend.start()
+    return redirect(begun.url)
+
+
+def _report(request: HttpRequest, service: Provider, error: ServiceError) -> None:
+    log.warning("account not connected", provider=service.name, cause=str(error), code=error.code)
+    messages.warning(request, phrases.translated(str(error)))
 
 
 def _paste(request: HttpRequest, service: Provider, wish: Wish) -> HttpResponse:
@@ -124,7 +138,7 @@ def _paste(request: HttpRequest, service: Provider, wish: Wish) -> HttpResponse:
 
 
 def _connected(request: HttpRequest, service: Provider, connection: Connection, wish: Wish) -> HttpResponse:
-    names = {"service": service.label, "account": connection.account}
+    names = {"service": service.label, "account": connection.account or service.label}
     if waiting_for(request.user).filter(replaces__isnull=False, created_at__gte=connection.connected_at).exists():
         text, link = _("Something that you approved earlier waited for this account, and has not run."), _("Review")
         messages.warning(request, format_html('{} <a href="{}">{}</a>', text, reverse("approval_inbox"), link))
@@ -132,5 +146,6 @@ def _connected(request: HttpRequest, service: Provider, connection: Connection, 
         messages.warning(request, _("%(account)s is connected, but without all that was asked for.") % names)
         return redirect(connections.connect_path(service.name, missing, wish.next, "scope", wish.for_run))
     if not wish.next:
-        messages.success(request, _("%(service)s is connected as %(account)s.") % names)
+        text = _("%(service)s is connected as %(account)s.") if connection.account else _("%(service)s is connected.")
+        messages.success(request, text % names)
     return redirect(wish.next or "connections")

@@ -18,7 +18,10 @@ from assistant.identity.providers import Provider
 def overview(request: HttpRequest) -> HttpResponse:
     user: Any = request.user
     own = {connection.provider: connection for connection in user.connections.all()}
-    services = [_describe(provider, own.get(provider.name)) for provider in providers.all()]
+    listed = {provider.name: provider for provider in providers.open_to(user)}
+    # One that is no longer open to them is still theirs to disconnect.
+    listed |= {name: providers.get(name) for name in own if name not in listed and providers.is_stored(name)}
+    services = [_describe(provider, own.get(name)) for name, provider in listed.items()]
     return render(request, "identity/connections.html", {"services": services})
 
 
@@ -34,7 +37,9 @@ def disconnect(request: HttpRequest, provider: str) -> HttpResponse:
         text = _("%(service)s is disconnected, and Deputy has deleted its token.") % names
         hint = _("Withdraw the access at %(service)s too") % names
         url = service.tokens_url if connection.source == Connection.Source.PASTED else service.grants_url
-        messages.success(request, format_html('{} <a href="{}" rel="noreferrer">{}</a>', text, url, hint))
+        messages.success(
+            request, format_html('{} <a href="{}" rel="noreferrer">{}</a>', text, url, hint) if url else text
+        )
     return redirect("connections")
 
 

@@ -8,24 +8,29 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.decorators import method_decorator
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
 from approvals.audit import actions as audit
+from approvals.base import phrases
 from approvals.base.admin import RefusesStaleForms
 from approvals.base.errors import Conflict
 from approvals.base.text import for_terminal
-from assistant.identity import providers
+from assistant.identity import connections, providers
+from assistant.identity.models import Connection
 from assistant.integrations.endpoints import secret_field
-from assistant.integrations.mcp import actions
-from assistant.integrations.mcp.models import Server, ServerTool
+from assistant.integrations.mcp import actions, client_document
+from assistant.integrations.mcp.models import OAUTH, Server, ServerTool
 
 
 def _ways_to_sign_in() -> list[tuple[str, Any]]:
     own = _("Each person's own %(provider)s connection")
     return [
         ("", _("The secret below, if any")),
+        (OAUTH, _("Each person's own account there, through the server's OAuth")),
         *((each.name, own % {"provider": each.label}) for each in providers.all()),
     ]
 
@@ -35,7 +40,12 @@ class ServerForm(forms.ModelForm):
     secret = secret_field()
 
     def clean_secret(self) -> str:
-        if self.cleaned_data["secret"] and self.data.get("provider"):
+        if self.cleaned_data["secret"] and self.data.get("provider") == OAUTH:
+            if not self.data.get("client_id", "").strip():
+                raise forms.ValidationError(
+                    _("With the server's OAuth, a secret belongs to a client id. Enter both, or neither.")
+                )
+        elif self.cleaned_data["secret"] and self.data.get("provider"):
             raise forms.ValidationError(_("A server takes a secret or people's own connections, not both."))
         return self.cleaned_data["secret"]
 
@@ -90,10 +100,16 @@ class ServerAdmin(RefusesStaleForms):
     def get_fieldsets(self, request: HttpRequest, obj: Server | None = None) -> Any:
         state = ["listed_at", *(["fault"] if obj.fault else [])] if obj else []
         sign_in = ["provider", "scopes", "header", "secret", *(["has_secret"] if obj else [])]
-        return [(None, {"fields": ["name", "url", "enabled", "group", *state]}), (_("Credential"), {"fields": sign_in})]
+        has_oauth = bool(obj and obj.has_oauth)
+        oauth = ["issuer", "client_id", *(["redirect_uri", "people_connected"] if has_oauth else [])]
+        return [
+            (None, {"fields": ["name", "url", "enabled", "group", *state]}),
+            (_("Credential"), {"fields": sign_in}),
+            (_("The server's own OAuth"), {"fields": oauth, "classes": [] if has_oauth else ["collapse"]}),
+        ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Server | None = None) -> list[str]:
-        return ["name", "listed_at", "fault", "has_secret"] if obj else []
+        return ["name", "listed_at", "fault", "has_secret", "redirect_uri", "people_connected"] if obj else []
 
     def get_inlines(self, request: HttpRequest, obj: Server | None) -> list[Any]:
         return [ToolInline] if obj else []
@@ -101,6 +117,14 @@ class ServerAdmin(RefusesStaleForms):
     @admin.display(boolean=True, description=_("Has a secret"))
     def has_secret(self, server: Server) -> bool:
         return server.has_secret
+
+    @admin.display(description=_("Redirect address"))
+    def redirect_uri(self, server: Server) -> str:
+        return client_document.redirect_uri(server)
+
+    @admin.display(description=_("People connected"))
+    def people_connected(self, server: Server) -> int:
+        return Connection.objects.filter(provider=server.connects_to, dead=False).count()
 
     @admin.display(description=_("Host"))
     def host(self, server: Server) -> str:
@@ -114,8 +138,18 @@ class ServerAdmin(RefusesStaleForms):
     @admin.action(description=_("Read the tools again"), permissions=["change"])
     def read_tools(self, request: Any, servers: Any) -> None:
         for server in servers:
-            if fault := actions.refresh(server, by=request.user):
-                messages.warning(request, f"{server.name}: {fault}")
+            fault = actions.refresh(server, by=request.user)
+            if fault == actions.NO_READER and server.has_oauth:
+                path = connections.connect_path(
+                    server.connects_to, (), reverse("admin:mcp_server_change", args=[server.pk])
+                )
+                text = _("Each person signs in to %(server)s with their own account. Its tools are read with yours.")
+                link = _("Connect %(service)s") % {"service": server.name}
+                messages.warning(
+                    request, format_html('{} <a href="{}">{}</a>', text % {"server": server.name}, path, link)
+                )
+            elif fault:
+                messages.warning(request, f"{server.name}: {phrases.translated(fault)}")
             else:
                 messages.info(request, _("The tools of %(server)s are up to date.") % {"server": server.name})
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from datetime import UTC, tzinfo
 from typing import Any
 
 from django.utils.translation import gettext_noop as _
@@ -28,7 +29,7 @@ def read(tool: ServerTool, own: Api | None, arguments: dict[str, Any]) -> mcp.An
         return session.call(tool.name, arguments, write=False)
 
 
-def preview(tool: ServerTool, own: Api | None, arguments: dict[str, Any]) -> Preview:
+def preview(tool: ServerTool, own: Api | None, arguments: dict[str, Any], zone: tzinfo = UTC) -> Preview:
     with sessions.connect(tool.server, own) as session:
         definition = _current(tool, session)
     if objection := definitions.fault(definition) or definitions.objection(definition, arguments):
@@ -40,15 +41,18 @@ def preview(tool: ServerTool, own: Api | None, arguments: dict[str, Any]) -> Pre
     lines = [line for name, value in sorted(arguments.items()) for line in _spell(_key(name), value)]
     body = "\n".join(lines)
     recipients = dict.fromkeys(address.lower() for address in ADDRESS.findall(body))
+    # Such a server does not say whose a token is. After a new sign-in it may be another account, so Deputy asks again.
+    signed_in = [own.connected_at] if own and own.connected_at and tool.server.has_oauth else []
     return Preview(
         title=_("Run a tool on an MCP server"),
         facts=(
             Fact(label=_("Server"), value=f"{tool.server.name} ({tool.server.host})"),
             Fact(label=_("Tool"), value=tool.name),
+            *(Fact(label=_("Your sign-in"), value=f"{at.astimezone(zone):%Y-%m-%d %H:%M:%S}") for at in signed_in),
             *(Fact(label=_("Address"), value=address, kind="recipient") for address in recipients),
         ),
         body=body,
-        bound=_binding(tool, definition),
+        bound=_binding(tool, definition) | ({"signed_in": signed_in[0].isoformat()} if signed_in else {}),
     )
 
 

@@ -23,4 +23,7 @@ def _check(server: Server) -> Finding:
     tools = list(server.tools.all())
     if {definitions.digest(each) for each in listed if not definitions.fault(each)} != {tool.digest for tool in tools}:
         return Finding(part, "warning", "Its tools have changed.", f'Choose "Read the tools again" under {PAGE}.')
-    return Finding(part, "ok", f"{len(tools)} tools, {sum(tool.read_only for tool in tools)} marked read-only.")
+    sign_in = f" People sign in at {server.issuer}." if server.has_oauth else ""
+    return Finding(
+        part, "ok", f"{len(tools)} tools, {sum(tool.read_only for tool in tools)} marked read-only.{sign_in}"
+    )

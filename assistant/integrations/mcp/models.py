@@ -1,3 +1,4 @@
+import hashlib
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -6,11 +7,14 @@ from django.core.validators import RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from approvals.base import addresses, phrases
 from assistant.identity import providers
 from assistant.identity.transport import same_origin
 from assistant.integrations.endpoints import Endpoint
 
 PREFIX = "mcp_"
+OAUTH = "oauth"  # As a server's `provider`: it has a sign-in of its own.
+PROVIDER_PREFIX = "mcp-"
 
 
 class Server(Endpoint):
@@ -27,7 +31,10 @@ class Server(Endpoint):
     url = models.CharField(
         _("URL"),
         max_length=500,
-        help_text=_("A streamable HTTP endpoint. Changing it clears the secret and every read-only mark."),
+        help_text=_(
+            "A streamable HTTP endpoint. "
+            "Changing it clears the secret, every read-only mark and people's connections to it."
+        ),
     )
     enabled = models.BooleanField(_("enabled"), default=True)
     group = models.ForeignKey(
@@ -40,8 +47,33 @@ class Server(Endpoint):
     )
     provider = models.CharField(_("signs in with"), max_length=50, blank=True)
     scopes = models.CharField(
-        _("scopes"), max_length=500, blank=True, help_text=_("What a person's own connection needs, such as repo.")
+        _("scopes"),
+        max_length=500,
+        blank=True,
+        help_text=_(
+            "What a person's own connection needs, such as repo. "
+            "With the server's own OAuth, all that Deputy may ask for; empty leaves that to the server."
+        ),
     )
+    issuer = models.CharField(
+        _("issuer"),
+        max_length=500,
+        blank=True,
+        help_text=_(
+            "Where people sign in. Left empty, it is asked of the server once. "
+            "Changing it clears the secret and people's connections."
+        ),
+    )
+    client_id = models.CharField(
+        _("client id"),
+        max_length=500,
+        blank=True,
+        help_text=_(
+            "Only if you had to register Deputy there by hand. Enter the client's secret, if any, as the secret above."
+        ),
+    )
+    suggested_scopes = models.JSONField(default=list, editable=False)  # Asked for when a person first connects.
+    further_scopes = models.JSONField(default=list, editable=False)  # Those that the server has since demanded.
     header = models.CharField(
         _("header for the secret"),
         max_length=100,
@@ -72,9 +104,25 @@ class Server(Endpoint):
     def host(self) -> str:
         return urlsplit(self.url).netloc
 
+    @property
+    def has_oauth(self) -> bool:
+        return self.provider == OAUTH
+
+    @property
+    def binding(self) -> str:
+        """What a sign-in is good for. A digest, because approvers can read it, and some servers' URLs hold a key."""
+        return hashlib.sha256(f"{self.pk} {self.url} {self.issuer}".encode()).hexdigest()
+
+    @property
+    def connects_to(self) -> str:
+        """The provider of the personal connection that its calls use, or ""."""
+        return PROVIDER_PREFIX + self.name if self.has_oauth else self.provider
+
     def clean(self) -> None:
         super().clean()
-        if self.url and self.provider:
+        if self.issuer and (fault := addresses.fault(self.issuer)):
+            raise ValidationError({"issuer": _("The URL %(fault)s") % {"fault": phrases.translated(fault)}})
+        if self.url and self.provider and not self.has_oauth:
             self._check_provider(providers.get(self.provider))
 
     def _check_provider(self, provider: providers.Provider) -> None:

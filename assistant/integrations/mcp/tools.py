@@ -38,7 +38,7 @@ def _declare(tool: ServerTool) -> Tool[Any]:
         "name": tool.action,
         "label": _label(tool),
         "args": _arguments(json.dumps(tool.definition)),
-        "provider": tool.server.provider,
+        "provider": tool.server.connects_to,
         "scopes": sessions.scopes(tool.server),
     }
     if tool.read_only:
@@ -73,7 +73,7 @@ def _read(tool: ServerTool, context: Context, args: Args) -> Result:
 
 
 def _preview(tool: ServerTool, context: Context, args: Args) -> Preview:
-    return calling.preview(tool, context.client, args.model_dump())
+    return calling.preview(tool, context.client, args.model_dump(), context.user.zone)
 
 
 def _perform(tool: ServerTool, context: Context, args: Args) -> Result:

@@ -58,6 +58,7 @@ class Command(BaseCommand):
         if settings.DEPUTY_DATA_DIR.name != FOLDER or environment.text("DATABASE_URL"):
             raise Problem("Start the demo as `deputy demo`, which keeps it apart from your real data.")
         from assistant.demo.seed import (  # It imports models, which `isolate` comes too early for.
+            register_tracker,
             resumed_practice,
             seed,
         )
@@ -66,6 +67,7 @@ class Command(BaseCommand):
             call_command("migrate", verbosity=0, interactive=False)
             with resumed_practice(settings.DEPUTY_DATA_DIR / "practice.json", _local_zone()) as practice:
                 seed(practice)
+                register_tracker(practice.tracker)
                 self.serve(port, _server_environment(practice), lock)
 
     def lock(self) -> IO[str]:

@@ -18,6 +18,7 @@ from assistant.demo.model.rules import (
     memory,
     reports,
     reviews,
+    tracker,
     wiki,
 )
 from assistant.demo.model.rules.turn import Finished, Outcome, Rule, Turn
@@ -30,6 +31,7 @@ RULES = [
     *memory.RULES,
     *huaweicloud.RULES,
     *wiki.RULES,
+    *tracker.RULES,
     *reports.RULES,
     *activity.RULES,
     *mail.RULES,

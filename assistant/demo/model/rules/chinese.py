@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-from assistant.demo.model.rules import agents, day, github, memory, reviews
+from assistant.demo.model.rules import agents, day, github, memory, reviews, tracker
 from assistant.demo.model.rules.turn import Outcome, Rule, Turn, cited, plain, table
 from assistant.demo.service import JSON
 
@@ -134,6 +134,7 @@ def _when(moment: str | None, all_day: bool = False) -> str:
 RULES = [
     *reviews.CHINESE_RULES,
     *day.CHINESE_RULES,
+    *tracker.CHINESE_RULES,
     Rule("remember", r"^请?记住[，：]?(.+)", memory.remember, "记住我喜欢简短的回答"),
     Rule("request_approval", r"^请?(?:删除|清空)", ask, "删除预发布数据库"),
     Rule("reply_to_email", r"^[^说]*回复", reply, "回复 Ann，说周四可以"),
