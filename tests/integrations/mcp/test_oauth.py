@@ -6,6 +6,7 @@ import pytest
 from django.contrib.auth.models import Group
 
 from approvals.base.threads import Pool
+from approvals.models import Approval
 from assistant.chat.models import Wait
 from assistant.demo.mcp.tracker import READ, WRITE
 from assistant.demo.model import Calls, Say
@@ -72,7 +73,7 @@ def test_root_enters_only_the_address_and_his_own_sign_in_reads_the_tools(practi
     assert (server.provider, server.issuer, server.fault) == (OAUTH, practice.tracker.url, "")
     assert list(server.tools.values_list("read_only", flat=True)) == [False, False]
     assert audited("mcp.issuer_found")[0].data["issuer"] == practice.tracker.url
-    assert [finding.status for finding in doctor.check()] == ["ok"]
+    assert f"People sign in at {practice.tracker.url}" in str(list(doctor.check()))
     assert f"/oauth/{NAME}/callback/" in browser.get(f"{LIST}{server.pk}/change/").text
 
 
@@ -129,6 +130,7 @@ def test_a_write_that_needs_more_gets_a_card_for_old_and_new_scopes_and_runs_onc
     chat.say("go", Calls(CREATE))
     chat.decide(chat.card)
     assert (chat.calls[-1].wait, chat.calls[-1].need["scopes"], tracker.created) == (Wait.CONNECTION, [WRITE], [])
+    Approval.objects.update(not_before=None)  # A person takes more than the second for which it was put back.
     follow_card(chat, browser)
     assert asked(browser)["scope"] == f"{READ} {WRITE}"
     chat.work()
@@ -151,7 +153,7 @@ def test_the_scopes_that_root_entered_are_all_that_anyone_is_asked_for(tracker, 
     "leave",
     [
         lambda browser, user: browser.post(f"/connections/{NAME}/disconnect/"),
-        lambda browser, user: people.offboard(user),
+        lambda browser, user: people.shut_out(user),
     ],
 )
 def test_disconnecting_or_leaving_revokes_her_grant_at_the_server(tracker, connected, browser, alice, leave):

@@ -25,6 +25,14 @@ def small(stage):
     alice.ask("Remember that I like short answers", DECIDE).shoot("card-memory").approve().shoot("card-memory-done")
 
 
+def tracker(stage):
+    bob = stage.person("bob").ask("Show my tickets", CONNECT).shoot("tracker-connect").reach(ENDED)
+    bob.shoot("tracker-tickets").ask("Create a ticket: the printer jams", DECIDE).approve(CONNECT)
+    bob.shoot("tracker-more").reach(DECIDE).shoot("tracker-again").approve().shoot("tracker-done")
+    bob.go("/connections/").shoot("tracker-connections")
+    stage.person("root").go("/admin/mcp/server/").click("#result_list a:text-is('tracker')").shoot("admin-mcp-oauth")
+
+
 def sub_agent(stage):
     alice = stage.person("alice").ask("Restart the production server", DECIDE).shoot("card-sub-agent")
     alice.approve(WITH_AN_ADMIN).shoot("card-with-admin")
