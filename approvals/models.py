@@ -20,6 +20,11 @@ from approvals.preview import ItemState, Mark, Preview
 DEFAULT_EXPIRY = timedelta(hours=24)
 LONGEST_EXPIRY = timedelta(days=365)
 KIND = "kind:"  # A pattern that starts with this names a kind of action.
+MARKS = [
+    (Mark.EXTERNAL.value, _("External")),
+    (Mark.UNTRUSTED.value, _("Untrusted")),
+    (Mark.DESTRUCTIVE.value, _("Destructive")),
+]
 
 
 class Status(models.TextChoices):
@@ -61,6 +66,8 @@ class Approval(models.Model):
     preview = models.JSONField()
     marks = models.JSONField(default=list)
     digest = models.CharField(max_length=64)
+    # If it was open when the audit key was rotated: its digest under the new key. Votes stay bound to the first.
+    renewed_digest = models.CharField(max_length=64, blank=True)
 
     # What the owner asked for, kept so that the rules can be applied again.
     default_decider = models.TextField(default=Decider.REQUESTER)
@@ -142,10 +149,14 @@ class Approval(models.Model):
         """For programs written against the first release. Deputy itself calls `quorum.awaiting`."""
         return str(import_string("approvals.quorum.awaiting")(self))
 
-    def compute_digest(self) -> str:
+    def is_intact(self, key: str = "") -> bool:
+        """Under that audit key; by default, under the one in force."""
+        return self.compute_digest(key) in (self.digest, self.renewed_digest)
+
+    def compute_digest(self, key: str = "") -> str:
         # Keyed, so that it cannot be made to fit a changed row, and tells nothing about a guessable text.
         content = [self.requester_id, self.owner, self.action, self.arguments, self.preview, self.marks]
-        return chain.sign("approval", [*content, self.default_decider, self.escalated])
+        return chain.sign("approval", [*content, self.default_decider, self.escalated], key)
 
 
 class Requirement(models.Model):
@@ -200,10 +211,9 @@ class Rule(models.Model):
         _("only when marked"),
         max_length=20,
         blank=True,
-        choices=[(Mark.EXTERNAL.value, _("External")), (Mark.UNTRUSTED.value, _("Untrusted")),
-                 (Mark.DESTRUCTIVE.value, _("Destructive"))],
+        choices=MARKS,
         help_text=_("Leave empty to match every request for the action."),
-    )  # fmt: skip
+    )
     decider = models.CharField(_("who decides"), max_length=10, choices=Decider, default=Decider.ADMINS)
     group = models.ForeignKey(Group, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("group"))
     quorum = models.PositiveSmallIntegerField(

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from django.core.exceptions import ImproperlyConfigured
 
-from approvals.models import Approval
+from approvals.models import KIND, Approval
 from approvals.preview import Attachment, Preview
 from approvals.waiting import Wait
 
@@ -72,6 +72,12 @@ def of(approval: Approval) -> Owner:
 def declared_actions() -> list[Action]:
     by_name = {action.name: action for owner in _owners.values() for action in owner.actions(None)}
     return [by_name[name] for name in sorted(by_name)]
+
+
+def patterns() -> list[str]:
+    """The kinds and names of the actions that need an approval."""
+    guarded = [action for action in declared_actions() if action.guarded]
+    return [*sorted({KIND + action.kind for action in guarded if action.kind}), *(action.name for action in guarded)]
 
 
 def kind_of(approval: Approval) -> str:

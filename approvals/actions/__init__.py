@@ -16,6 +16,7 @@ from approvals.actions.deciding import approve_items, decide, inspect
 from approvals.actions.own_clicks import record_items, save_draft, undo
 from approvals.actions.performing import claim, fail_unclaimed, lapse, note_check, postpone, record_outcome
 from approvals.actions.policy import note_role_change, remove_rule, save_rule, set_self_approval, set_stopped
+from approvals.actions.rotating import rotate_audit_key, take_up_newest_key
 
 __all__ = [
     "approve_items",
@@ -39,10 +40,12 @@ __all__ = [
     "remove_rule",
     "replace",
     "request",
+    "rotate_audit_key",
     "save_draft",
     "save_rule",
     "set_self_approval",
     "set_stopped",
+    "take_up_newest_key",
     "undo",
     "withdraw",
 ]

@@ -40,7 +40,7 @@ def claim(approval: Approval, lease: Lease | None = None) -> bool:
 def _still_holds(row: Approval) -> bool:
     """If it does not, the approval is ended, or asked for again."""
     voted = row.votes.filter(approve=True, digest=row.digest).exists()
-    if not voted or row.digest != row.compute_digest():
+    if not voted or not row.is_intact():
         settle(row, Status.CANCELLED, reason=ALTERED)
         return False
     try:

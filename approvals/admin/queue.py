@@ -14,7 +14,7 @@ from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
 from approvals import access, actions
-from approvals.audit import paging
+from approvals.audit import keys, paging
 from approvals.audit.admin_pages import CustomPages
 from approvals.audit.models import Entry
 from approvals.audit.search import DatedForm, PersonField
@@ -28,7 +28,7 @@ class QueueFilter(DatedForm):
     )
     outcome = forms.ChoiceField(label=_("Outcome"), required=False, choices=[("", _("Any")), *Outcome.choices])
     requester = PersonField(
-        label=_("Requester"), required=False, widget=forms.TextInput({"placeholder": _("user name")})
+        label=_("Requester"), required=False, widget=forms.TextInput({"placeholder": _("name or address")})
     )
     action = forms.CharField(label=_("Action"), required=False, widget=forms.TextInput({"placeholder": "send_email"}))
     field_order = ["status", "outcome", "requester", "action"]
@@ -79,7 +79,7 @@ class ApprovalAdmin(CustomPages):
             involved=involved,
             readable=involved or auditor,
             arguments=json.dumps(approval.arguments, indent=2, ensure_ascii=False, sort_keys=True) if auditor else "",
-            intact=approval.digest == approval.compute_digest(),
+            intact=any(map(approval.is_intact, keys.known())),
             entries=entries[:200] if access.oversees(user) else [],
             checks=approval.needs_checking and access.is_admin(user),
             checked=entries.filter(event="action.checked").first() if access.oversees(user) else None,

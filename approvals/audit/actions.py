@@ -8,8 +8,8 @@ from typing import Any
 from django.db import models, transaction
 from django.utils import timezone
 
-from approvals.audit import chain
-from approvals.audit.models import Entry, Head, Term
+from approvals.audit import chain, keys
+from approvals.audit.models import ROTATED, Entry, Head, Term
 from approvals.base.text import storable
 
 NAME_LENGTH = 200  # Names are indexed, and a model can make up a tool's name of any length.
@@ -78,11 +78,14 @@ def atomic() -> Iterator[None]:
 
 def _append(entries: list[Entry]) -> None:
     head, _created = Head.objects.select_for_update().get_or_create(pk=1)
-    now = timezone.now()
+    now, key = timezone.now(), keys.of(head)
     for entry in entries:
+        if entry.event == ROTATED:
+            head.key = entry.data["key"]
+            key = keys.of(head)
         entry.seq, entry.at = head.seq + 1, now
-        entry.mac = chain.mac(entry, head.link)
-        head.seq, head.link = entry.seq, chain.link_after(entry)
+        entry.mac = chain.mac(entry, head.link, key)
+        head.seq, head.link = entry.seq, chain.link_after(entry, key)
     Entry.objects.bulk_create(entries)
     Term.objects.bulk_create(Term(entry=entry, term=term, at=now) for entry in entries for term in entry.search_terms())
     head.save()

@@ -1,13 +1,7 @@
-import itertools
-from collections.abc import AsyncIterator, Iterator
-
-from asgiref.sync import sync_to_async
 from django.contrib import admin
-from django.core.handlers.asgi import ASGIRequest
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.audit import actions as audit
@@ -50,16 +44,4 @@ class EntryAdmin(CustomPages):
         if not search.is_valid():
             return self.log(request)
         audit.record("audit.exported", actor=request.user, format=format, filters=search.given())
-        marker = ["\ufeff"] if format == "csv" else []  # Without it, Excel does not read the file as UTF-8.
-        chunks = itertools.chain(marker, export.chunks(search.batches(), format))
-        return StreamingHttpResponse(
-            _one_by_one(chunks) if isinstance(request, ASGIRequest) else chunks,
-            content_type=export.CONTENT_TYPES[format],
-            headers={"Content-Disposition": f'attachment; filename="deputy-audit-{timezone.localdate()}.{format}"'},
-        )
-
-
-async def _one_by_one(chunks: Iterator[str]) -> AsyncIterator[str]:
-    """Under ASGI, Django would read a plain iterator to its end before sending anything."""
-    while (chunk := await sync_to_async(lambda: next(chunks, None))()) is not None:
-        yield chunk
+        return export.download(request, "audit", export.chunks(search.batches(), format), format)

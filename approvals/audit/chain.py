@@ -10,9 +10,9 @@ from datetime import UTC
 from decimal import Decimal
 from typing import Any
 
-from django.conf import settings
 from django.core.serializers.json import DjangoJSONEncoder
 
+from approvals.audit import keys
 from approvals.audit.models import Entry
 from approvals.base.text import storable_json
 
@@ -27,11 +27,11 @@ def plain(value: Any) -> Any:
     return storable_json(json.loads(json.dumps(value, cls=Encoder), parse_constant=str))
 
 
-def sign(purpose: str, value: Any) -> str:
+def sign(purpose: str, value: Any, key: str = "") -> str:
     # PostgreSQL gives 1e22 back as an integer, so whole numbers get one spelling.
     value = json.loads(json.dumps(value), parse_float=_number)
     message = json.dumps([purpose, value], sort_keys=True, separators=(",", ":"))
-    return hmac.new(settings.DEPUTY_AUDIT_KEY.encode(), message.encode(), "sha256").hexdigest()
+    return hmac.new((key or keys.in_force()).encode(), message.encode(), "sha256").hexdigest()
 
 
 def _number(text: str) -> float | int:
@@ -57,9 +57,9 @@ def content(entry: Entry) -> dict[str, Any]:
     }
 
 
-def mac(entry: Entry, link: str) -> str:
-    return sign("entry", [link, content(entry)])
+def mac(entry: Entry, link: str, key: str = "") -> str:
+    return sign("entry", [link, content(entry)], key)
 
 
-def link_after(entry: Entry) -> str:
-    return sign("link", entry.mac)
+def link_after(entry: Entry, key: str = "") -> str:
+    return sign("link", entry.mac, key)

@@ -4,6 +4,9 @@ from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+REQUESTED = "approval.requested"
+ROTATED = "audit.rotated"  # The first entry under a new key.
+
 
 class AppendOnly(Exception):
     def __init__(self) -> None:
@@ -72,11 +75,24 @@ class Entry(models.Model):
         people = {f"person:{id_}" for id_ in (self.actor_id, self.subject_id) if id_}
         recipients = {f"to:{recipient}" for recipient in self.recipients}
         domains = {f"to:@{recipient.rpartition('@')[2]}" for recipient in self.recipients if "@" in recipient}
-        return {Term.spell(term) for term in people | recipients | domains}
+        terms = people | recipients | domains
+        if self.event == REQUESTED:
+            terms |= {f"requester:{self.subject_id}", *(f"mark:{mark}" for mark in self.data.get("marks", ()))}
+        return {Term.spell(term) for term in terms}
+
+
+class Action(Entry):
+    """The entry with which an action was requested. The admin lists these, each with what came of it."""
+
+    class Meta:
+        proxy = True
+        verbose_name = _("action")
+        verbose_name_plural = _("action history")
+        default_permissions = []
 
 
 class Term(models.Model):
-    """Finds entries by person or recipient, of which one entry has several. `audit verify` checks these too."""
+    """Finds entries by person, recipient or mark, of which one entry has several. `audit verify` checks these too."""
 
     entry = models.ForeignKey(Entry, models.DO_NOTHING, db_constraint=False, related_name="terms")
     term = models.TextField()
@@ -101,6 +117,7 @@ class Head(models.Model):
 
     seq = models.BigIntegerField(default=0)
     link = models.CharField(max_length=64, default="")
+    key = models.CharField(max_length=16, default="")  # The fingerprint of the key in force, once it was rotated.
 
     class Meta:
         default_permissions = []

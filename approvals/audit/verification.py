@@ -5,13 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 
-from approvals.audit import chain
-from approvals.audit.models import Entry, Head, Term
+from django.core.exceptions import ImproperlyConfigured
+
+from approvals.audit import chain, keys
+from approvals.audit.models import ROTATED, Entry, Head, Term
 from approvals.base.errors import Invalid, Problem
 
 BATCH = 2000
 HEAD = re.compile(r"([0-9]{1,18}):([0-9a-f]{64})")
 NOTHING = "0" * 64  # The MAC in the head of an empty log.
+
+NOT_ROTATED = (
+    "The audit log is not under the newest key. If you have just set that key, run `deputy audit rotate`. "
+    "If you did that before, someone with an old key has written the log anew."
+)
 
 Terms = set[tuple[str, datetime]]
 
@@ -29,9 +36,12 @@ def verify(earlier_head: str | None = None) -> tuple[int, str]:
     newest = Entry.objects.order_by("-seq").values_list("seq", flat=True).first() or 0
     head = Head.objects.filter(pk=1).first() or Head()
     seq, mac, link = 0, NOTHING, ""
+    *newer, key = keys.known()
     for entry, terms in _entries(max(newest, head.seq)):
-        _check(entry, terms, seq + 1, link)
-        seq, mac, link = entry.seq, entry.mac, chain.link_after(entry)
+        if entry.event == ROTATED:
+            *newer, key = _from_its_key_on(entry, newer)
+        _check(entry, terms, seq + 1, link, key)
+        seq, mac, link = entry.seq, entry.mac, chain.link_after(entry, key)
         if seq == kept_seq and mac != kept_mac:
             raise Broken(seq, "is not the one in the given head: the log was replaced or written anew.")
     if seq > head.seq:
@@ -40,6 +50,8 @@ def verify(earlier_head: str | None = None) -> tuple[int, str]:
         raise Broken(seq + 1, "is missing: the end of the log was removed.")
     if seq < kept_seq:
         raise Broken(seq + 1, f"is missing: the given head is at entry {kept_seq}, and the log ends before it.")
+    if newer:
+        raise Problem(NOT_ROTATED)
     return seq, f"{seq}:{mac}"
 
 
@@ -47,7 +59,18 @@ def head_is_sound() -> bool:
     """A quick look at the end of the chain only. It also fails when the key is not the one that wrote the log."""
     head = Head.objects.filter(pk=1).first() or Head()
     last = Entry.objects.filter(seq=head.seq).first()
-    return chain.link_after(last) == head.link if last else not head.seq
+    try:
+        return chain.link_after(last, keys.of(head)) == head.link if last else not head.seq
+    except ImproperlyConfigured:
+        return False
+
+
+def _from_its_key_on(rotation: Entry, newer: list[str]) -> list[str]:
+    """Only a newer key can follow: an old one may have leaked."""
+    for place, key in enumerate(newer):
+        if isinstance(rotation.data, dict) and rotation.data.get("key") == keys.fingerprint(key):
+            return newer[: place + 1]
+    raise Broken(rotation.seq, "changes to a key that is not a newer one in DEPUTY_AUDIT_KEY or DEPUTY_AUDIT_OLD_KEYS.")
 
 
 def _parse(text: str) -> tuple[int, str]:
@@ -56,15 +79,16 @@ def _parse(text: str) -> tuple[int, str]:
     return int(match[1]), match[2]
 
 
-def _check(entry: Entry, terms: Terms, expected_seq: int, link: str) -> None:
+def _check(entry: Entry, terms: Terms, expected_seq: int, link: str, key: str) -> None:
     if entry.seq > expected_seq:
         raise Broken(expected_seq, f"is missing: the next one is {entry.seq}.")
     try:
-        sound = entry.seq == expected_seq and entry.mac == chain.mac(entry, link)
+        sound = entry.seq == expected_seq and entry.mac == chain.mac(entry, link, key)
     except (AttributeError, TypeError, ValueError):  # SQLite stores anything in any column.
         sound = False
     if not sound:
-        other = "DEPUTY_AUDIT_KEY is not the key that wrote it" if expected_seq == 1 else "entries before it were cut"
+        wrong_key = "the key that wrote it is not DEPUTY_AUDIT_KEY, nor the last of DEPUTY_AUDIT_OLD_KEYS"
+        other = wrong_key if expected_seq == 1 else "entries before it were cut"
         raise Broken(entry.seq, f"was edited or moved, or {other}.")
     if terms != {(term, entry.at) for term in entry.search_terms()}:
         raise Broken(entry.seq, "is intact, but its search terms were changed, so filters may hide it.")

@@ -15,6 +15,8 @@ DEPUTY_BASE_URL = environment.url("DEPUTY_BASE_URL", _served, allow_http=True, o
 
 SECRET_KEY = environment.key("DEPUTY_SECRET_KEY", DEPUTY_DATA_DIR, lambda: secrets.token_urlsafe(48))
 DEPUTY_AUDIT_KEY = environment.key("DEPUTY_AUDIT_KEY", DEPUTY_DATA_DIR, lambda: secrets.token_urlsafe(48))
+DEPUTY_AUDIT_OLD_KEYS = environment.names("DEPUTY_AUDIT_OLD_KEYS")
+DEPUTY_AUDIT_KEY_IS_GENERATED = not environment.text("DEPUTY_AUDIT_KEY")
 _vault_keys = environment.key("DEPUTY_VAULT_KEYS", DEPUTY_DATA_DIR, lambda: Fernet.generate_key().decode())
 # `openssl rand -base64 32` writes + and / where Fernet wants - and _. They stand for the same bits.
 _vault_keys = _vault_keys.replace("+", "-").replace("/", "_")

@@ -115,6 +115,7 @@ def test_the_releases_data_folder_is_migrated_and_its_work_goes_on(old, practice
     assert "Traceback" not in old.deputy.log  # As there is for a task that the worker does not know.
     assert "group:legal" in old.deputy.run("policy", "list").stdout
     old.deputy.run("audit", "verify", "--head", old.head)
+    assert "alice approved" in old.deputy.run("audit", "actions", "--person=alice", "--action=remember").stdout
 
 
 @pytest.mark.scaled

@@ -137,6 +137,21 @@ def test_other_keys_are_refused_by_name(deputy, alice, file, lose, settings):
     assert User.objects.get() == alice
 
 
+def test_backups_from_before_and_after_a_new_audit_key_both_restore(deputy, alice, tmp_path, lose, settings):
+    deputy("backup", "create", tmp_path / "before.zip")
+    old = [settings.DEPUTY_AUDIT_KEY]
+    settings.DEPUTY_AUDIT_KEY, settings.DEPUTY_AUDIT_OLD_KEYS = "new", old
+    deputy("audit", "rotate")
+    deputy("backup", "create", tmp_path / "after.zip")
+    for name in ("before.zip", "after.zip"):
+        lose()
+        assert "The audit log is intact" in deputy("backup", "restore", tmp_path / name)
+    lose()
+    settings.DEPUTY_AUDIT_OLD_KEYS = []
+    with pytest.raises(CommandError, match="Set DEPUTY_AUDIT_OLD_KEYS to"):
+        deputy("backup", "restore", tmp_path / "after.zip")
+
+
 def test_nothing_is_overwritten(deputy, alice, file):
     deputy("backup", "create", file)
     with pytest.raises(CommandError, match="exists already"):

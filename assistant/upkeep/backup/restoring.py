@@ -40,6 +40,7 @@ def restore(path: Path, *, moving: bool) -> manifest.Manifest:
             _check(made)
             keys.adopt(keys.lacking(made.fingerprints, held))
             _load(archive, made, moving)
+            approvals.take_up_newest_key()
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise Problem(f"{path} is damaged, or is no backup ({error}). Nothing was restored.") from None
     except (DataError, IntegrityError) as error:

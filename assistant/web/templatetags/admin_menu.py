@@ -15,6 +15,7 @@ register = template.Library()
 KNOWN = {
     "monitoring.sample": ("chart", _("What waits, what went wrong, and how much the model is used.")),
     "approvals.approval": ("shield", _("Every request for an action, and what came of it.")),
+    "audit.action": ("check", _("A row for each action, with who approved it, to filter and export.")),
     "audit.entry": ("file", _("Who did what and when, in a log that shows tampering.")),
     "approvals.rule": ("settings", _("Which actions need whose approval, and which are refused.")),
     "approvals.switches": ("power", _("Stop all actions at once, or let the only admin approve alone.")),

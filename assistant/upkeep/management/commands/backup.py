@@ -34,7 +34,7 @@ class Command(Subcommands):
         people = made.rows["identity_user"]
         self.stdout.write(f"Wrote {file}. Users: {people}. Rows: {sum(made.rows.values())}.")
         self.stdout.write(
-            "Restoring it needs DEPUTY_AUDIT_KEY and DEPUTY_VAULT_KEYS, which are not in it."
+            "Restoring it needs DEPUTY_AUDIT_KEY, any DEPUTY_AUDIT_OLD_KEYS and DEPUTY_VAULT_KEYS, which are not in it."
             if without_keys
             else "It holds the keys that open everybody's tokens. Keep it as you would a password."
         )

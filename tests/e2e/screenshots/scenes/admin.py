@@ -10,6 +10,7 @@ def deciding(stage):
     root = stage.person("root").go("/admin/").shoot("admin-index")
     root.go("/admin/monitoring/sample/").shoot("admin-overview")
     root.go("/admin/approvals/approval/").shoot("admin-queue").click(FIRST_ROW).shoot("admin-decide")
+    root.go("/admin/audit/action/").shoot("admin-action-history")
     root.go("/admin/audit/entry/").shoot("admin-audit").click(".records a").shoot("admin-audit-entry")
 
 
