@@ -40,7 +40,7 @@ def lose(settings, monkeypatch, tmp_path):
         if keys_too:
             settings.DEPUTY_DATA_DIR = tmp_path
             for name, setting in keys.SETTINGS.items():
-                monkeypatch.delenv(name)
+                monkeypatch.delenv(name, raising=False)
                 key = Fernet.generate_key().decode()
                 setattr(settings, setting, [key] if name == keys.VAULT else key)
 
