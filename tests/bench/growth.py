@@ -5,7 +5,7 @@ import time
 
 from tests.bench import capacity, load
 
-QUEUE, LOG = "/admin/approvals/approval/", "/admin/audit/entry/"
+QUEUE, LOG, HISTORY = "/admin/approvals/approval/", "/admin/audit/entry/", "/admin/audit/action/"
 PAGES = {
     "Approval queue": QUEUE,
     "Approval queue, rejected": f"{QUEUE}?status=rejected",
@@ -17,6 +17,13 @@ PAGES = {
     "Audit page, by outcome": f"{LOG}?outcome=failed",
     "Audit page, by date": f"{LOG}?until=2025-10-10",
     "Audit page, by person and action": f"{LOG}?person=person0&action=run_operation",
+    "Action history": HISTORY,
+    "Action history, outside mail": f"{HISTORY}?mark=external&action=kind:sends_mail",
+    "Action history, by person": f"{HISTORY}?person=person0",
+    "Action history, by action": f"{HISTORY}?action=run_operation",
+    "Action history, by outcome": f"{HISTORY}?outcome=failed",
+    "Action history, by an outcome that none has": f"{HISTORY}?outcome=unknown",
+    "Action history, by date": f"{HISTORY}?until=2025-10-10",
 }
 REPEATS = 15
 

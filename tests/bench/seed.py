@@ -1,6 +1,7 @@
 """Rows for the benchmark, written from inside an installation on PostgreSQL. Large numbers are copies of real rows."""
 
 import copy
+import json
 import uuid
 
 from django.conf import settings
@@ -83,10 +84,26 @@ def history(start, stop):
         status="CASE WHEN n % 20 = 0 THEN 'rejected' ELSE 'approved' END",
         outcome="CASE WHEN n % 20 > 0 THEN 'succeeded' END",
     )
-    outcome = "CASE WHEN n % 50 = 0 THEN 'failed' ELSE '' END"
-    target = {"target_id": "n::text", "target_type": "'other'"}
-    multiply(Entry, start, stop, seq="n + 100000", at=at, action=action, outcome=outcome, **target)
-    term = f"CASE WHEN n % 2 = 0 THEN 'person:{person.pk}' ELSE 'to:' || (n % 200) || '@x.example' END"
+    # Five entries tell of one action: n % 5 is 1 for its request, and 0 for its end.
+    events = "ARRAY['action.finished', 'approval.requested', 'approval.voted', 'approval.approved', 'action.started']"
+    data = {"marks": [], "needs": [], "decision": "approve", "role": "requester", "via": "web"}
+    multiply(
+        Entry,
+        start,
+        stop,
+        seq="n + 100000",
+        at=at,
+        event=f"({events})[n % 5 + 1]",
+        action="CASE WHEN (n - 1) / 5 % 100 = 0 THEN 'run_operation' ELSE 'send_email' END",
+        outcome="CASE WHEN n % 50 = 0 THEN 'failed' WHEN n % 5 = 0 THEN 'succeeded' ELSE '' END",
+        data=f"'{json.dumps(data)}'",
+        target_id="md5(((n - 1) / 5)::text)::uuid::text",
+        target_type="'other'",
+    )
+    term = (
+        f"CASE WHEN n % 50 = 11 THEN 'mark:external' WHEN n % 50 = 1 THEN 'requester:{person.pk}' "
+        f"WHEN n % 2 = 0 THEN 'person:{person.pk}' ELSE 'to:' || (n % 200) || '@x.example' END"
+    )
     multiply(Term, start, stop, entry_id="n + 100000", at=at, term=term)
     analyse()
     return [Approval.objects.count(), Entry.objects.count()]
