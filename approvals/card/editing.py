@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
+from pydantic_core import ErrorDetails
+
+from approvals.base import phrases
 
 # PostgreSQL does not keep the order of a JSON object's keys, so the usual names have a place of their own.
 FIRST = ["to", "cc", "bcc", "subject", "start_time", "end_time", "attendees", "location", "owner", "repo", "name"]
@@ -52,8 +55,34 @@ def fields(arguments: dict[str, Any], parents: tuple[str, ...] = ()) -> Iterator
         if isinstance(value, dict):
             yield from fields(value, path)
         else:
-            label = _(LABELS[name]) if name in LABELS else capfirst(name.replace("_", " "))
-            yield Field(json.dumps(path), label, *_shape(name, value))
+            yield Field(json.dumps(path), _label(name), *_shape(name, value))
+
+
+def explain(faults: list[ErrorDetails]) -> str:
+    """What is wrong with an edit, by the names that the form gives its fields."""
+    return " ".join(dict.fromkeys(map(_fault, faults[:5])))
+
+
+def _fault(fault: ErrorDetails) -> str:
+    kind, limits = fault["type"], fault.get("ctx", {})
+    names = [part for part in fault["loc"] if isinstance(part, str)]
+    values = {"field": _label(names[-1]) if names else "", **limits}
+    if kind == "value_error":
+        cause = capfirst(phrases.translated(str(limits["error"])))
+        return _("%(field)s: %(cause)s") % {**values, "cause": cause} if names else cause
+    if kind == "missing" or limits.get("min_length") == 1:
+        return _("“%(field)s” cannot be empty.") % values
+    if kind == "string_too_long":
+        return _("“%(field)s” can have at most %(max_length)s characters.") % values
+    if kind == "too_long":
+        return _("“%(field)s” can have at most %(max_length)s entries.") % values
+    if kind in ("literal_error", "enum"):
+        return _("“%(field)s” must be one of these: %(expected)s.") % values
+    return _("“%(field)s” cannot have this value.") % values
+
+
+def _label(name: str) -> str:
+    return _(LABELS[name]) if name in LABELS else capfirst(name.replace("_", " "))
 
 
 def _place(name: str) -> tuple[int, bool, str]:

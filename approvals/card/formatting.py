@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from approvals.base.markdown_budget import TooComplex, budgeted
+from approvals.base.markdown_chinese import emphasis_without_spaces
 from approvals.card import reveal
 from approvals.preview import Preview
 
@@ -35,7 +36,7 @@ TABLE = '<table border="1" cellpadding="6" cellspacing="0">'  # Mail programs dr
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("zero", {"breaks": True}).enable(RULES).use(budgeted)
+    parser = MarkdownIt("zero", {"breaks": True}).enable(RULES).use(budgeted).use(emphasis_without_spaces)
     parser.validateLink = lambda url: url.lower().startswith(("https://", "http://", "mailto:"))  # type: ignore[method-assign]
     return parser
 

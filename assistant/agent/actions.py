@@ -9,16 +9,17 @@ from django.utils.translation import gettext as _
 
 from approvals.audit import actions as audit
 from approvals.base.errors import Conflict
+from assistant.agent import catalog
 from assistant.agent.cancel_run import DELETED, OFFBOARDED, STOPPED, Cause, cancel_run
 from assistant.agent.send_message import UseTheCard, check_sender, send_message
 from assistant.chat import actions as conversations
 from assistant.chat import runs, status
-from assistant.chat.models import Conversation, Kind, Run, RunStatus, State
+from assistant.chat.models import CallStatus, Conversation, Kind, Run, RunStatus, State, ToolCall
 from assistant.chat.transcript import Transcript, changing
 from assistant.identity.models import User
 from assistant.llm import endpoints
 
-__all__ = ["UseTheCard", "delete_conversation", "retry", "send_message", "stop", "stop_all_of"]
+__all__ = ["UseTheCard", "answer_again", "delete_conversation", "retry", "send_message", "stop", "stop_all_of"]
 
 
 def stop(run: Run) -> Run:
@@ -42,14 +43,38 @@ def retry(run: Run, model: str = "") -> Run:
             raise Conflict(
                 _("Only the latest run can be retried, after it failed or was stopped."), code="not_retryable"
             )
-        if model:
-            conversations.take_up(run.conversation, "", endpoints.choose(endpoints.listed(run.user), model).name)
-        leftovers = Q(kind=Kind.ERROR) | Q(kind=Kind.ASSISTANT, calls=None)
-        for item_id in run.items.filter(leftovers).exclude(state=State.DISCARDED).values_list("pk", flat=True):
-            transcript.change(item_id, state=State.DISCARDED)
-        # Its clock starts again too, so that the time until the user pressed Retry is not measured as Deputy's.
-        runs.queue(run, error="", created_at=timezone.now(), ended_at=None, steps=0, work_seconds=0)
+        _ask_model_again(transcript, run, model)
     return run
+
+
+def answer_again(run: Run, model: str = "") -> Run:
+    """Replace the last answer. A run that has asked for an action, or has told of one, can ask for no other."""
+    check_sender(run.user)
+    with changing(run.conversation_id) as transcript:
+        run.refresh_from_db()
+        if run.status != RunStatus.COMPLETED or run.direct or run != status.latest_run(run.conversation):
+            raise Conflict(_("Only the last answer can be given again, once it is finished."), code="not_last_answer")
+        if _has_had_actions(run):
+            runs.update(run, may_act=False)
+        _ask_model_again(transcript, run, model)
+    return run
+
+
+def _has_had_actions(run: Run) -> bool:
+    guarded = [action.name for action in catalog.actions(run.user) if action.guarded]
+    done = Q(name__in=guarded, status__in=[CallStatus.SUCCEEDED, CallStatus.UNKNOWN])  # Retention removes approvals.
+    asked = ToolCall.objects.filter(Q(run=run) | Q(run__root=run), Q(approval__isnull=False) | done)
+    return asked.exists() or run.items.filter(kind=Kind.NOTICE).exists()
+
+
+def _ask_model_again(transcript: Transcript, run: Run, model: str) -> None:
+    if model:
+        conversations.take_up(run.conversation, "", endpoints.choose(endpoints.listed(run.user), model).name)
+    leftovers = Q(kind=Kind.ERROR) | Q(kind=Kind.ASSISTANT, calls=None)
+    for item_id in run.items.filter(leftovers).exclude(state=State.DISCARDED).values_list("pk", flat=True):
+        transcript.change(item_id, state=State.DISCARDED)
+    # Its clock starts again too, so that the time until the user's click is not measured as Deputy's.
+    runs.queue(run, error="", created_at=timezone.now(), ended_at=None, steps=0, work_seconds=0)
 
 
 def delete_conversation(conversation: Conversation) -> None:

@@ -25,6 +25,15 @@ REPOSITORY = re.compile(r"(?:https?://[^/]+/)?([\w.-]+)/([\w.-]+?)(?:\.git)?/?")
 PROVIDERS_ID = re.compile(r"[!-?A-~]+")  # Visible ASCII with no "@": not an address, nor most subjects.
 
 
+class InvalidArguments(ToolError):
+    """Its text is for the model. A person who edited them is told of the `faults` in other words."""
+
+    def __init__(self, tool: Tool[Any], error: pydantic.ValidationError) -> None:
+        cause = phrase("The arguments are not valid: %(value)s", value=explain(error)[:2000])
+        super().__init__(_advised(tool, cause))
+        self.faults = error.errors()
+
+
 def parse(tool: Tool[Any], written: str | JSON, conversation_id: UUID | None = None) -> Args:
     """With a conversation, its handles are exchanged for the providers' ids."""
     given, exchange = _read(tool, written), conversation_id and Exchange(conversation_id)
@@ -34,9 +43,7 @@ def parse(tool: Tool[Any], written: str | JSON, conversation_id: UUID | None = N
         try:
             args = tool.args.model_validate(_mend(given, definitions.parameters(tool)), context=exchange)
         except pydantic.ValidationError as error:
-            raise _refusal(
-                tool, phrase("The arguments are not valid: %(value)s", value=explain(error)[:2000])
-            ) from None
+            raise InvalidArguments(tool, error) from None
     return args
 
 
@@ -53,7 +60,11 @@ def _read(tool: Tool[Any], written: str | JSON) -> JSON:
 
 
 def _refusal(tool: Tool[Any], cause: str) -> ToolError:
-    return ToolError(definitions.with_advice(cause, f"{definitions.signature(tool)}."))
+    return ToolError(_advised(tool, cause))
+
+
+def _advised(tool: Tool[Any], cause: str) -> str:
+    return definitions.with_advice(cause, f"{definitions.signature(tool)}.")
 
 
 def _decoded(value: Any, kind: type) -> Any:

@@ -10,14 +10,16 @@ from django.utils.translation import gettext as _
 
 from approvals import actions as approvals
 from approvals import rules
+from approvals.base import phrases
 from approvals.base.errors import Invalid
 from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from approvals.base.text import storable_json
+from approvals.card import editing
 from approvals.models import Approval, Outcome, Status
 from approvals.preview import Preview
 from assistant.agent import catalog, contexts, provenance
-from assistant.agent.arguments import parse
+from assistant.agent.arguments import InvalidArguments, parse
 from assistant.agent.lease import Lease
 from assistant.agent.prompt import definitions
 from assistant.chat import calls
@@ -26,6 +28,7 @@ from assistant.identity.errors import NeedsConnection, ServiceError
 from assistant.tools import Args, Context, GuardedTool, ToolError
 
 OWNER = "chat"
+ONLY_AN_ANSWER = phrase("Only the answer was asked for again. What was done stays done, and is not repeated.")
 
 
 class ToolGone(ToolError):
@@ -34,6 +37,8 @@ class ToolGone(ToolError):
 
 
 def request_approval(lease: Lease, call: ToolCall, tool: GuardedTool[Any], context: Context, args: Args) -> None:
+    if not lease.root.may_act:
+        raise rules.Refused(ONLY_AN_ANSWER)
     preview = provenance.trace(_preview(call, tool, context, args), lease.run.conversation_id, call=call, tool=tool)
     arguments = args.model_dump(mode="json")
     with lease.writing() as transcript:
@@ -98,8 +103,10 @@ def rebuild(approval: Approval, arguments: dict[str, Any]) -> tuple[dict[str, An
         preview = _preview(call, tool, context, args)
     except NeedsConnection:
         raise Invalid(_("Connect the account again before you edit this request.")) from None
+    except InvalidArguments as error:
+        raise Invalid(editing.explain(error.faults)) from None
     except (ToolError, ServiceError) as error:
-        raise Invalid(definitions.for_people(str(error))) from None
+        raise Invalid(definitions.for_people(phrases.translated(str(error)))) from None
     validated = args.model_dump(mode="json")
     typed = json.dumps(validated, ensure_ascii=False).replace("\\n", " ")
     return validated, provenance.trace(preview, call.run.conversation_id, earlier=approval.card, edit=typed)

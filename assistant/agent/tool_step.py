@@ -14,8 +14,8 @@ from approvals.base.text import storable
 from approvals.base.threads import Pool
 from assistant.agent import arguments, catalog, contexts, model_request, outcomes, request_approval
 from assistant.agent.lease import Lease, LeaseLost
-from assistant.chat import calls
-from assistant.chat.models import CallStatus, ToolCall, Wait
+from assistant.chat import calls, handles
+from assistant.chat.models import CallStatus, Run, ToolCall, Wait
 from assistant.chat.states import IllegalMove
 from assistant.identity.errors import NeedsConnection, OutcomeUnknown, ServiceError
 from assistant.tools import Args, Context, GuardedTool, ReadTool, Started, ToolError
@@ -80,14 +80,22 @@ def _start(lease: Lease, call: ToolCall) -> None:
             calls.update(transcript, call, progress=storable(text)[:2000])
 
     context = contexts.for_call(tool, run.user, call, progress=progress)
+    topic = _topic(run, args)
     # Written first: what cannot be audited does not run.
     with lease.writing() as transcript:
-        calls.start(transcript, call)
+        calls.start(transcript, call, topic)
         audit.record("tool.called", actor=run.user, target=call, action=tool.name, **contexts.for_audit(tool, context))
     if isinstance(tool, GuardedTool):
         request_approval.request_approval(lease, call, tool, context, args)
     elif isinstance(tool, ReadTool):
         _read(lease, call, tool, context, args)
+
+
+def _topic(run: Run, args: Args) -> str:
+    """What a call searches for, or the title of the thing that it names."""
+    texts = {name: value for name, value in args if isinstance(value, str)}
+    ids = [value for name, value in texts.items() if name.endswith("_id")]
+    return storable(texts.get("query") or handles.title_of(run.conversation_id, ids))[:300]
 
 
 def _read(lease: Lease, call: ToolCall, tool: ReadTool[Any], context: Context, args: Args) -> None:

@@ -34,8 +34,8 @@ def update(transcript: Transcript, call: ToolCall, **fields: Any) -> None:
     transcript.change(call.item_id)
 
 
-def start(transcript: Transcript, call: ToolCall) -> None:
-    _move(transcript, call, CallStatus.RUNNING)
+def start(transcript: Transcript, call: ToolCall, topic: str = "") -> None:
+    _move(transcript, call, CallStatus.RUNNING, topic=topic)
 
 
 def wait(transcript: Transcript, call: ToolCall, wait: Wait, **fields: Any) -> None:

@@ -63,6 +63,12 @@ def of_kind(conversation_id: UUID, kind: ThingKind) -> dict[str, Handle]:
     return {str(each): each for each in own.order_by("number")}
 
 
+def title_of(conversation_id: UUID, references: list[str]) -> str:
+    """Of the one among them that came last, such as an attachment after its mail."""
+    known = Handle.objects.filter(conversation_id=conversation_id, reference__in=references).order_by("pk")
+    return known.values_list("title", flat=True).last() or ""
+
+
 def cited(conversation_id: UUID, answer: str) -> list[dict[str, str]]:
     """The sources that an answer names in square brackets, in its order. A handle that no result gave is none."""
     names = list(dict.fromkeys(name for citation in CITATION.finditer(answer) for name in HANDLE.findall(citation[0])))

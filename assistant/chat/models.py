@@ -38,6 +38,7 @@ class Run(models.Model):
     client_message_id = models.CharField(max_length=200, blank=True)
     agent = models.CharField(max_length=64, default="main")
     direct = models.BooleanField(default=False)  # It makes the calls that it was given and ends, asking no model.
+    may_act = models.BooleanField(default=True)  # False while it only answers again, having had its actions.
     parent_call = models.OneToOneField("ToolCall", models.CASCADE, null=True, related_name="child")
     root = models.ForeignKey("self", models.CASCADE, null=True, related_name="descendants")
 
@@ -150,6 +151,7 @@ class ToolCall(models.Model):
     arguments = models.TextField()  # As the model wrote them, which may not be JSON.
 
     status = models.CharField(max_length=12, choices=CallStatus, default=CallStatus.PENDING)
+    topic = models.CharField(max_length=300, blank=True)  # What it is about, such as the subject of the mail it reads.
     progress = models.TextField(blank=True)
     wait = models.CharField(max_length=12, choices=Wait, blank=True)
     approval = models.OneToOneField("approvals.Approval", models.SET_NULL, null=True, related_name="call")

@@ -35,6 +35,7 @@ RUN_MOVES: dict[str, dict[str, str]] = {
         RunStatus.COMPLETED: "a new message",
         RunStatus.CANCELLED: "stopped",
     },
+    RunStatus.COMPLETED: {RunStatus.QUEUED: "Answer again"},
     RunStatus.FAILED: {RunStatus.QUEUED: "Retry"},
     RunStatus.CANCELLED: {RunStatus.QUEUED: "Retry"},
 }

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from approvals.base.phrases import phrase
 from approvals.base.text import is_hidden
 
 # Stricter than the standard library's parser, which makes the best of anything and so can pick the wrong address.
@@ -18,9 +19,14 @@ LONGEST, MOST = 400, 100
 def bare(written: str) -> str:
     text = written.strip()
     if any(character in "\n\t" or is_hidden(character) for character in text):
-        raise ValueError("an address may not hold a line break or an invisible character")
+        raise ValueError(phrase("an address may not hold a line break or an invisible character"))
     if len(text) > LONGEST or not (match := WRITTEN.fullmatch(text)):
-        raise ValueError(f"{text[:LONGEST]!r} is not one mail address; write name@example.com, one for each entry")
+        raise ValueError(
+            phrase(
+                "%(value)s is not one mail address; write name@example.com, one for each entry",
+                value=repr(text[:LONGEST]),
+            )
+        )
     return (match[1] or match[2]).lower()
 
 
@@ -42,7 +48,7 @@ def _split(entry: str) -> list[str]:
 
 def _not_too_many(addresses: list[str]) -> list[str]:
     if len(addresses) > MOST:
-        raise ValueError(f"give at most {MOST} addresses")
+        raise ValueError(phrase("give at most %(most)s addresses", most=MOST))
     return addresses
 
 

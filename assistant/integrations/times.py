@@ -6,6 +6,8 @@ from typing import Annotated, Any
 from django.utils import timezone
 from pydantic import BeforeValidator
 
+from approvals.base.phrases import phrase
+
 DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 
 
@@ -16,9 +18,9 @@ def _iso(value: Any) -> str:
             return text.lower()
         year = datetime.fromisoformat(text).year
     except (AttributeError, ValueError):
-        raise ValueError("use ISO 8601, such as 2030-01-31 or 2030-01-31T09:00") from None
+        raise ValueError(phrase("use ISO 8601, such as 2030-01-31 or 2030-01-31T09:00")) from None
     if not 1900 <= year <= 2200:
-        raise ValueError("the year must be from 1900 to 2200")
+        raise ValueError(phrase("the year must be from 1900 to 2200"))
     return text
 
 

@@ -21,6 +21,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from approvals.base.markdown_budget import Budget, TooComplex, budgeted
+from approvals.base.markdown_chinese import LinkFinder, emphasis_without_spaces
 
 # Some lexers slow down badly on odd input, so only common languages get colours, and only this much of a text.
 LANGUAGES = re.compile(
@@ -31,6 +32,7 @@ LANGUAGES = re.compile(
 HIGHLIGHT_LIMIT = 20_000
 ODD_CODE = re.compile(r"^.{500}|\s{100}", re.MULTILINE)  # The C lexer takes a minute for 19,000 empty lines.
 STREAMED_LIMIT = 50_000  # Past this many characters, an answer stays plain until it is finished.
+LONGEST_HEADING = 40
 EXPORT_STEPS = 300_000
 FORMATTER = HtmlFormatter(nowrap=True)
 
@@ -96,17 +98,27 @@ class Renderer(RendererHTML):
         return f'</a> <span class="host">({escape(env["host"])})</span>' if env["host"] else "</a>"
 
     def table_open(self, tokens: Tokens, idx: int, options: Any, env: Any) -> str:
+        env["headings"], env["cells"] = [], 0
         return '<div class="table-scroll" tabindex="0"><table>'
 
     def table_close(self, tokens: Tokens, idx: int, options: Any, env: Any) -> str:
         return "</table></div>\n"
 
-    def td_open(self, tokens: Tokens, idx: int, options: Any, env: Any) -> str:
-        # The parser aligns with a style attribute, which the content security policy forbids.
-        side = str(tokens[idx].attrs.get("style", "")).removeprefix("text-align:")
-        return f'<{tokens[idx].tag} class="{side}">' if side else f"<{tokens[idx].tag}>"
+    def th_open(self, tokens: Tokens, idx: int, options: Any, env: Any) -> str:
+        env["headings"].append("".join(piece.content for piece in tokens[idx + 1].children or ())[:LONGEST_HEADING])
+        return f"<th{_alignment(tokens[idx])}>"
 
-    th_open = td_open
+    def td_open(self, tokens: Tokens, idx: int, options: Any, env: Any) -> str:
+        # A phone shows each row of a wide table as a block, with its heading before each value.
+        heading = env["headings"][env["cells"] % len(env["headings"])]
+        env["cells"] += 1
+        return f'<td{_alignment(tokens[idx])} data-heading="{escape(heading)}">'
+
+
+def _alignment(cell: Token) -> str:
+    # The parser aligns with a style attribute, which the content security policy forbids.
+    side = str(cell.attrs.get("style", "")).removeprefix("text-align:")
+    return f' class="{side}"' if side else ""
 
 
 class Parser(MarkdownIt):
@@ -115,7 +127,8 @@ class Parser(MarkdownIt):
 
 
 PARSER = Parser("js-default", {"html": False, "breaks": True, "linkify": True}, renderer_cls=Renderer).use(budgeted)
-PARSER.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # type: ignore[union-attr]  # README.md is no host.
+PARSER.use(emphasis_without_spaces)
+PARSER.linkify = LinkFinder(options={"fuzzy_link": False, "fuzzy_email": False})  # README.md is no host.
 
 VIEWER = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").use(budgeted)
 
@@ -123,7 +136,7 @@ VIEWER = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").use(budge
 CLEANER = nh3.Cleaner(
     tags={"a", "blockquote", "br", "code", "div", "em", "hr", "li", "ol", "p", "pre", "s", "span", "strong", "ul"}
     | {"h1", "h2", "h3", "h4", "h5", "h6", "table", "tbody", "td", "th", "thead", "tr"},
-    attributes={"*": {"class", "tabindex"}, "a": {"href", "target"}, "ol": {"start"}},
+    attributes={"*": {"class", "tabindex"}, "a": {"href", "target"}, "ol": {"start"}, "td": {"data-heading"}},
     url_schemes={"http", "https", "mailto"},
     link_rel="noopener noreferrer nofollow",
 )

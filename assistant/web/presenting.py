@@ -10,6 +10,8 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from approvals.base import phrases
+from approvals.card import wording
+from approvals.preview import Preview
 from assistant.agent import catalog
 from assistant.agent.prompt import definitions
 from assistant.chat import notes
@@ -108,12 +110,14 @@ def _call_context(call: ToolCall) -> dict[str, Any]:
 
 
 def export(conversation: Conversation) -> Iterator[str]:
-    """What was said, and one line for each step."""
+    """What was said, one line for each step, and each card as it was last edited."""
     yield "# " + (conversation.title or _("Untitled chat")) + "\n"
     speaker = ""
     for item in items_of(conversation.pk).exclude(state=State.DISCARDED).iterator():
         if call := call_of(item):
             text = f"> {catalog.label(call.name)}: {call.get_status_display()}"
+            if item.kind == Kind.CALL and call.approval:
+                text += _quoted(call.approval.card)
         elif item.text and not sub_agent(item):
             text = f"> {_text(item)}" if item.kind == Kind.ERROR else f"{item.text}\n\n{notes.footer(item)}".strip()
         else:
@@ -122,3 +126,9 @@ def export(conversation: Conversation) -> Iterator[str]:
             speaker = _("You") if item.kind == Kind.USER else "Deputy"
             yield f"\n## {speaker} · {timezone.localtime(item.created_at):%Y-%m-%d %H:%M}\n"
         yield f"\n{text}\n"
+
+
+def _quoted(card: Preview) -> str:
+    facts = [f"- {wording.label(fact)}: {fact.value}" for fact in card.facts]
+    lines = "\n".join(["", *facts, *(f"- {item.title}" for item in card.items), "", card.text]).rstrip().splitlines()
+    return "".join(f"\n> {line}".rstrip(" ") for line in lines)

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
-WRITES = ("BEGIN", "INSERT", "UPDATE", "DELETE")
+WRITES = ("BEGIN IMMEDIATE", "INSERT", "UPDATE", "DELETE")
 
 _writing = threading.Lock()
 

@@ -2,7 +2,7 @@
 
 import { csrfToken } from "../web/csrf.js";
 import { announce } from "../web/shell.js";
-import { editedArguments } from "./edit.js";
+import { dropStoredEdit, editedArguments, fillFromStoredEdit, hasStoredEdit, isTouched, storeEdit } from "./edit.js";
 import { goOnFrom, numberStack } from "./stack.js";
 
 const WATCH_MILLISECONDS = 3000;
@@ -47,7 +47,9 @@ function restore(card) {
   }
   const editing = Boolean(form && card.querySelector('[data-does="edit"]'));
   card.classList.toggle("editing", editing);
-  if (editing && !card.contains(form)) line.before(form);
+  // A card can end while it is being edited, as when a message is sent. What was typed then stays on it, to be copied.
+  form?.classList.toggle("too-late", !editing);
+  if (form && (editing || isTouched(form)) && !card.contains(form)) line.before(form);
   card.ariaBusy = busy.has(card.dataset.approval);
 }
 
@@ -99,7 +101,9 @@ async function act(card, send) {
   let next = id;
   try {
     next = (await send()).id;
+    kept.get(id)?.form?.remove();
     kept.delete(id);
+    dropStoredEdit(id);
   } catch (error) {
     keep(id, { problem: error.message, url: error.url });
   }
@@ -138,6 +142,7 @@ const BUTTONS = {
     const id = card.dataset.approval;
     try {
       const form = await fragment(card, `/approvals/${id}/edit/`);
+      fillFromStoredEdit(id, form);
       kept.get(id)?.form?.remove();
       keep(id, { form, problem: "" });
       form.querySelector("[data-path]")?.focus();
@@ -148,7 +153,8 @@ const BUTTONS = {
   discard(card, button) {
     button.form.remove();
     keep(card.dataset.approval, { form: null, problem: "" });
-    card.querySelector('[data-does="edit"]').focus();
+    dropStoredEdit(card.dataset.approval);
+    (card.querySelector('[data-does="edit"]') ?? card).focus();
   },
 };
 
@@ -168,6 +174,7 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("input", ({ target }) => {
   const card = target.closest(".approval-card");
   if (card && target === commentOf(card)) keep(card.dataset.approval, { comment: target.value });
+  if (target.form?.matches(".approval-edit")) storeEdit(card.dataset.approval, target.form);
 });
 
 document.addEventListener("change", ({ target }) => {
@@ -177,7 +184,10 @@ document.addEventListener("change", ({ target }) => {
   keep(card.dataset.approval, { unticked: ticksOf(card).filter((tick) => !tick.checked).map((tick) => tick.dataset.item) });
 });
 
-document.querySelectorAll(".approval-card").forEach(restore);
+for (const card of document.querySelectorAll(".approval-card")) {
+  restore(card);
+  if (hasStoredEdit(card.dataset.approval)) BUTTONS.edit(card);
+}
 numberStack();
 new MutationObserver((records) => {
   const added = records.flatMap((record) => [...record.addedNodes]).filter((node) => node instanceof Element);

@@ -27,3 +27,22 @@ export function editedArguments(form) {
   }
   return edited;
 }
+
+// What was typed into the form also stays in this tab's storage, so that a reload loses nothing.
+const keyOf = (id) => `draft:${document.getElementById("main")?.dataset.conversation ?? ""}:card:${id}`;
+const propertyOf = (field) => (field.type === "checkbox" ? "checked" : "value");
+const fieldsOf = (form) => [...form.querySelectorAll("[data-path]")];
+
+export const isTouched = (form) => fieldsOf(form).some(touched);
+export const hasStoredEdit = (id) => keyOf(id) in sessionStorage;
+export const dropStoredEdit = (id) => sessionStorage.removeItem(keyOf(id));
+
+export function storeEdit(id, form) {
+  const values = fieldsOf(form).filter(touched).map((field) => [field.dataset.path, field[propertyOf(field)]]);
+  sessionStorage.setItem(keyOf(id), JSON.stringify(Object.fromEntries(values)));
+}
+
+export function fillFromStoredEdit(id, form) {
+  const values = JSON.parse(sessionStorage.getItem(keyOf(id))) ?? {};
+  for (const field of fieldsOf(form)) if (field.dataset.path in values) field[propertyOf(field)] = values[field.dataset.path];
+}

@@ -14,6 +14,7 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-connects]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
+  if (event.detail > 1) return;
   const form = Object.assign(document.createElement("form"), { method: "post", action: link.href, hidden: true });
   addToken(form);
   document.body.append(form);

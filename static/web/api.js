@@ -36,6 +36,17 @@ export async function fragment(url) {
   return parse(await (await request(url)).text());
 }
 
+/** Someone who is signed out gets the sign-in page in the place of this one, and not as their file. */
+export async function download(url) {
+  try {
+    await request("/approvals/waiting/"); // The smallest page that needs a session.
+  } catch (refusal) {
+    if (refusal.status === 401) return location.reload();
+    throw refusal;
+  }
+  Object.assign(document.createElement("a"), { href: url, download: "" }).click();
+}
+
 export function toast(text) {
   const element = document.getElementById("toast");
   element.textContent = text;

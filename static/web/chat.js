@@ -14,6 +14,7 @@ const { field } = draft;
 const touch = matchMedia("(pointer: coarse)").matches;
 let state = JSON.parse(byId("chat-state").textContent);
 let sending = false;
+let controlling;
 let reconnect;
 
 const isBusy = () => ["queued", "running"].includes(state.run?.status);
@@ -100,10 +101,13 @@ async function send() {
 }
 
 async function control(action) {
+  if (controlling === action) return;
+  controlling = action;
   hint("");
   if (!touch) field.focus();
-  const picked = action === "retry" && byId("model") ? `?model=${encodeURIComponent(byId("model").value)}` : "";
+  const picked = action !== "cancel" && byId("model") ? `?model=${encodeURIComponent(byId("model").value)}` : "";
   await call("POST", `/api/runs/${state.run.run_id}/${action}${picked}`).catch((refusal) => explain(refusal));
+  controlling = null;
 }
 
 /** What was done stays done, so an edited message is sent as a new one. A draft is kept above it. */
@@ -124,8 +128,9 @@ chat.addEventListener("uploads:changed", ({ detail: problem }) => {
   if (problem !== null) hint(problem, "danger");
   showState();
 });
-byId("stop").addEventListener("click", () => control("cancel"));
-byId("retry").addEventListener("click", () => control("retry"));
+// Stop takes the place of Send, so the second half of a double click would land on it.
+byId("stop").addEventListener("click", ({ detail: clicks }) => clicks < 2 && control("cancel"));
+byId("retry").addEventListener("click", ({ detail: clicks }) => clicks < 2 && control("retry"));
 
 field.addEventListener("keydown", (event) => {
   // Safari ends the composition before it reports the Enter that ended it, and marks that one with 229.
@@ -137,7 +142,9 @@ field.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-chat.addEventListener("click", ({ target }) => {
+chat.addEventListener("click", ({ target, detail: clicks }) => {
+  if (clicks > 1) return;
+  if (target.closest("[data-answers-again]")) control("again");
   if (target.closest("[data-edits]")) bringBack(target.closest(".item"));
   if (target.matches("[data-suggests]")) {
     const typed = field.value.trim();

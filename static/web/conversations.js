@@ -1,5 +1,6 @@
 // The sidebar's list of chats, and the menu that renames, exports, archives and deletes one.
-import { call, fragment, toast } from "./api.js";
+import { call, download, fragment, toast } from "./api.js";
+import { dropDrafts } from "./shell.js";
 
 const list = document.getElementById("conversations");
 const search = document.getElementById("conversation-search");
@@ -47,6 +48,7 @@ export async function loadList(more) {
 
 async function change(method, id, body) {
   await call(method, `/api/conversations/${id}`, body);
+  if (method === "DELETE") dropDrafts(id);
   if (method === "DELETE" && location.pathname.includes(id)) location.assign("/");
   else await loadList();
 }
@@ -56,6 +58,8 @@ function ask(name, act) {
   dialog.addEventListener("close", () => dialog.remove());
   dialog.addEventListener("submit", async (event) => {
     event.preventDefault();
+    if (event.target.ariaBusy === "true") return;
+    event.target.ariaBusy = "true";
     try {
       await act(new FormData(event.target));
       dialog.close();
@@ -64,6 +68,7 @@ function ask(name, act) {
     } catch (refusal) {
       Object.assign(dialog.querySelector(".notice"), { textContent: refusal.message, hidden: false });
     }
+    event.target.ariaBusy = "false";
   });
   document.body.append(dialog);
   dialog.showModal();
@@ -79,7 +84,7 @@ const ACTIONS = {
   delete({ conversation, title }) {
     ask("delete-dialog", () => change("DELETE", conversation)).querySelector("[data-title]").textContent = title;
   },
-  export: ({ conversation }) => Object.assign(document.createElement("a"), { href: `/chat/${conversation}/export/`, download: "" }).click(),
+  export: ({ conversation }) => download(`/chat/${conversation}/export/`),
   archive: ({ conversation }) => change("PATCH", conversation, { archived: true }),
   restore: ({ conversation }) => change("PATCH", conversation, { archived: false }),
 };
@@ -108,6 +113,13 @@ document.addEventListener("click", async ({ target }) => {
       toast(refusal.message);
     }
   }
+});
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[download]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  download(link.href).catch((refusal) => toast(refusal.message));
 });
 
 let typing;

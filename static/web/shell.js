@@ -46,15 +46,29 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
-for (const form of document.querySelectorAll("form[data-takes-time]")) {
-  form.addEventListener("submit", () => (form.ariaBusy = "true"));
-  addEventListener("pageshow", () => (form.ariaBusy = "false")); // The Back button restores the page as it was left.
+// A form is posted once, however often it is clicked. This listens last, so it leaves alone those that a script sends.
+const POSTED_MILLISECONDS = 20_000; // The reader may stop the page from loading, and no event says so.
+addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.getAttribute("method")?.toLowerCase() !== "post") return;
+  if (form.ariaBusy === "true") return event.preventDefault();
+  form.ariaBusy = "true";
+  if (!form.matches("[data-takes-time]")) setTimeout(() => (form.ariaBusy = "false"), POSTED_MILLISECONDS);
+});
+// The Back button restores a page as it was left.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) for (const form of document.forms) form.ariaBusy = "false";
+});
+
+/** Remove the unsent messages and edits that this browser keeps: all, or those of one chat. */
+export function dropDrafts(conversation = "") {
+  for (const storage of [localStorage, sessionStorage]) {
+    for (const key of Object.keys(storage)) if (key.startsWith("draft:") && key.includes(conversation)) storage.removeItem(key);
+  }
 }
 
 // Drafts outlive an expired session, but are not left behind by someone who signs out.
-document.querySelector("[data-signs-out]")?.addEventListener("submit", () => {
-  for (const key of Object.keys(localStorage)) if (key.startsWith("draft:")) localStorage.removeItem(key);
-});
+document.querySelector("[data-signs-out]")?.addEventListener("submit", () => dropDrafts());
 
 // A popover's backdrop lets taps through, and the tap that closes the drawer must not press an Approve button behind it.
 const drawer = document.getElementById("sidebar");

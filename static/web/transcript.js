@@ -2,6 +2,7 @@
 import { fragment, parse, toast } from "./api.js";
 import { keepingPlace } from "./scrolling.js";
 import { announce, copy } from "./shell.js";
+import { foldSteps, toggleFold } from "./steps.js";
 
 export const transcript = document.getElementById("transcript");
 const earlierButton = () => transcript.querySelector(":scope > .earlier");
@@ -18,6 +19,7 @@ export function showItem({ item, html }) {
   const fresh = addCopyButtons(parse(html)).firstElementChild;
   if (old) replace(old, fresh);
   else insert(fresh);
+  if (item.kind === "call") foldSteps(transcript);
   tellScreenReader(item, old, fresh);
 }
 
@@ -70,7 +72,10 @@ async function showEarlier(button) {
   button.disabled = true;
   try {
     const page = await fragment(`${location.pathname}earlier/?before=${button.dataset.before}`);
-    keepingPlace(transcript.querySelector(".item:not([hidden])"), () => button.replaceWith(addCopyButtons(page)));
+    keepingPlace(transcript.querySelector(".item:not([hidden])"), () => {
+      button.replaceWith(addCopyButtons(page));
+      foldSteps(transcript);
+    });
     document.getElementById("scroller").focus({ preventScroll: true });
   } catch (refusal) {
     button.disabled = false;
@@ -83,6 +88,8 @@ transcript.addEventListener("click", ({ target }) => {
   if (button?.dataset.copies === "message") copy(button, button.closest(".item").dataset.source);
   if (button?.dataset.copies === "code") copy(button, button.closest(".code").querySelector("code").textContent.replace(/\n$/, ""));
   if (button?.dataset.before) showEarlier(button);
+  if (button?.matches(".fold")) toggleFold(button.closest(".item"));
 });
 
 addCopyButtons(transcript);
+foldSteps(transcript);

@@ -230,8 +230,12 @@ def test_only_a_web_address_becomes_a_link():
     assert writing.link("Click", "javascript:alert(1)") == "Click"
 
 
-def test_with_nothing_connected_the_demo_says_how_to_connect_each_source(chat_as, bob):
+def test_a_new_user_gets_one_connect_card_and_then_the_report(chat_as, bob, connect):
     chat = chat_as(bob)
-    chat.say("Write my daily report")
+    assert chat.say("Write my daily report").status == "waiting"
+    [call] = chat.calls
+    assert (call.need["provider"], call.need["scopes"]) == ("microsoft", ["Calendars.Read", "Mail.Read"])
+    connect(bob, "microsoft", "Calendars.Read Mail.Read")
+    chat.work()
     assert chat.answers[-1].startswith("# Daily report")
-    assert chat.answers[-1].count("No account is connected. [Connect") == 3
+    assert chat.answers[-1].count("No account is connected. [Connect GitHub]") == 1

@@ -70,7 +70,7 @@ def test_a_requester_edits_on_the_card_and_the_edited_mail_goes_out(
     recipients = page.get_by_role("textbox", name="To one on each line")
     recipients.fill("nobody")
     press(page, "Save changes")
-    expect(page.get_by_role("alert")).to_contain_text("to")
+    expect(page.get_by_role("alert")).to_contain_text("To: 'nobody' is not one mail address")
     expect(recipients).to_have_value("nobody")
     recipients.fill("bob@contoso.example\n x@partner.example \n")
     press(page, "Save changes")

@@ -4,6 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from approvals.card import formatting
+from approvals.preview import Preview
 from assistant.web.markdown import Splitter, inert, render
 from sandbox.templatetags.task_cards import agent_text
 
@@ -102,7 +104,7 @@ def test_no_text_makes_an_element_that_loads_or_runs_anything(text):
     for html in (render(text), render(*Splitter().feed(text))):
         for element in lxml.html.fragment_fromstring(html, create_parent="div").iter():
             assert element.tag not in ("img", "script")
-            assert set(element.attrib) <= {"class", "tabindex", "href", "target", "rel", "start"}
+            assert set(element.attrib) <= {"class", "tabindex", "href", "target", "rel", "start", "data-heading"}
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join), st.integers(1, 7))
@@ -174,3 +176,39 @@ def test_a_blank_line_in_code_does_not_finish_the_block():
     assert "".join(splitter.feed("Look:\n```sh\none\n\ntwo\n")) == "Look:\n"
     assert splitter.open == "one\n\ntwo\n"
     assert splitter.feed("```\n") == ["```sh\none\n\ntwo\n```\n"]
+
+
+@pytest.mark.parametrize(
+    ("text", "bold"),
+    [
+        ("**注意：**请回复。", "注意："),
+        ("请看**“预算”**一节", "“预算”"),
+        ("见**(A)**项", "(A)"),
+        ("**注意：**OK", "注意："),
+    ],
+)
+def test_chinese_is_bold_beside_punctuation_in_an_answer_and_in_a_mail(text, bold):
+    assert tree(text).findtext(".//strong") == bold
+    assert f"<strong>{bold}</strong>" in formatting.for_mail(Preview(title="", body=text, body_kind="markdown"))
+
+
+def test_stars_that_are_no_emphasis_stay():
+    assert tree("三 * 四 * 五，`**注意：**请`").text_content().strip() == "三 * 四 * 五，**注意：**请"
+
+
+@pytest.mark.parametrize("address", ["https://wiki.example/a", "https://wiki.example", "mailto:ann@wiki.example"])
+@pytest.mark.parametrize("mark", "，。）；")
+def test_a_link_ends_at_chinese_punctuation(address, mark):
+    [link] = tree(f"见 {address}{mark}然后告诉我。").iter("a")
+    assert (link.get("href"), link.text) == (address, address)
+
+
+def test_a_link_may_follow_chinese_without_a_space_and_hold_some():
+    found = tree("**注意：**请回复。见https://wiki.example/北京，然后告诉我。")
+    assert [link.text for link in found.iter("a")] == ["https://wiki.example/北京"]
+    assert found.text_content().strip().endswith("，然后告诉我。")
+
+
+def test_each_cell_knows_its_heading_for_a_phone():
+    table = tree('| **From** | "A" <b> |\n| --- | --- |\n| Ann | 1 |\n| Bob | 2 |')
+    assert [cell.get("data-heading") for cell in table.iter("td")] == ["From", '"A" <b>'] * 2

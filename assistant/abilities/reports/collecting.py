@@ -17,9 +17,20 @@ from assistant.abilities.reports.sources import Origin
 from assistant.chat.models import ToolCall
 from assistant.identity import client, connections, providers
 from assistant.identity.errors import NeedsConnection, ServiceError
+from assistant.identity.models import User
 from assistant.tools import Context, ToolError
 
 log = structlog.get_logger(__name__)
+
+
+def require_an_account(user: User, origins: list[Origin]) -> None:
+    """With no source to read, ask once for all that the first service can give. With any, the others are gaps."""
+    available = connections.available(user)
+    allowed = [origin for origin in origins if origin.provider in available and not rules.refusal(origin.tool)]
+    if allowed and not any(connections.covers(user, origin.provider, origin.scopes) for origin in allowed):
+        provider = allowed[0].provider
+        scopes = {scope for origin in allowed if origin.provider == provider for scope in origin.scopes}
+        client.signed_in(user, provider, scopes)  # It raises NeedsConnection, with the reason.
 
 
 def collect(context: Context, period: Period, origins: list[Origin]) -> dict[Origin, Findings]:

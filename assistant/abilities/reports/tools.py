@@ -28,6 +28,7 @@ class GenerateReport(Args):
 def generate(context: Context, args: GenerateReport) -> Result:
     period = _period(args, context.user.zone)
     origins = [origin for name, origin in ORIGINS.items() if name in (args.sources or ORIGINS)]
+    collecting.require_an_account(context.user, origins)
     found = collecting.collect(context, period, origins)
     # The model gets the start of each list: all of a busy month would not fit, and would be paid for at every turn.
     for most in (10, 5, 2, 0):

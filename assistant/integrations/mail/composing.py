@@ -38,7 +38,7 @@ class SendEmail(Args):
     @classmethod
     def _one_line(cls, subject: str) -> str:
         if len(subject.strip().splitlines()) > 1:
-            raise ValueError("a subject may not hold a line break")
+            raise ValueError(phrase("a subject may not hold a line break"))
         return subject.strip()
 
 

@@ -20,7 +20,7 @@ LIMIT: Any = Query(100, ge=1, le=200)
 def list_conversations(
     request: HttpRequest, q: str = "", archived: bool = False, cursor: str = "", limit: int = LIMIT
 ) -> dict[str, Any]:
-    """The most recently active first. Each word of `q` must be in the title or in a message."""
+    """The most recently active first. Each word of `q` must be in the title, in a message or on a card."""
     items, next_cursor = paging.conversations_page(conversations_of(chatter(request), q, archived), cursor, limit)
     return {"items": items, "next_cursor": next_cursor}
 

@@ -29,3 +29,10 @@ def retry_run(request: HttpRequest, run_id: str, model: str = "") -> dict[str, A
     """Ask the model, or the one named, again after a failure. Tools that have run are not run again."""
     actions.retry(access_run(chatter(request), run_id), model)
     return get_run(request, run_id)
+
+
+@router.post("/api/runs/{run_id}/again", response=schemas.Run)
+def answer_again(request: HttpRequest, run_id: str, model: str = "") -> dict[str, Any]:
+    """Replace the conversation's last answer, with the model named if one is. No action is repeated."""
+    actions.answer_again(access_run(chatter(request), run_id), model)
+    return get_run(request, run_id)
