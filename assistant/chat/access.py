@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.db.models.fields.json import KT
+from django.db.models.fields.json import KeyTextTransform
 from django.http import Http404
 
 from approvals.base.text import storable
@@ -32,7 +32,9 @@ def conversations_of(user: User, query: str = "", archived: bool = False) -> Que
     conversations = Conversation.objects.filter(user=user, archived=archived).order_by("-updated_at", "-pk")
     messages = Item.objects.filter(conversation=OuterRef("pk"), kind__in=[Kind.USER, Kind.ASSISTANT])
     cards = ToolCall.objects.filter(run__conversation=OuterRef("pk"), approval__isnull=False).alias(
-        body=KT("approval__preview__body"), subject=KT("approval__arguments__subject"), to=KT("approval__arguments__to")
+        body=KeyTextTransform("body", "approval__preview"),
+        subject=KeyTextTransform("subject", "approval__arguments"),
+        to=KeyTextTransform("to", "approval__arguments"),
     )
     for word in storable(query[:200]).split()[:8]:
         said = messages.exclude(state=State.DISCARDED).filter(_holds("text", word))

@@ -72,9 +72,9 @@ def test_fifteen_mails_and_a_long_reply_fit_a_phone(open_chat, practice, connect
         Calls(("reply_to_email", {"email_id": mails[0]["id"], "body": "A line.\n" * 60})),
     )
     chat = open_chat(alice, viewport={"width": 375, "height": 700}).ask("Read my mail").until("completed")
-    expect(chat.page.get_by_text("Offer 7", exact=True)).to_be_hidden()
+    expect(chat.page.get_by_text("Offer 7 · Ann")).to_be_hidden()
     chat.page.get_by_role("button", name="Read a mail × 15").click()
-    expect(chat.page.get_by_text("Offer 7", exact=True)).to_be_visible()
+    expect(chat.page.get_by_text("Offer 7 · Ann")).to_be_visible()
     assert chat.page.locator(".table-scroll").evaluate("table => table.scrollWidth <= table.clientWidth")
 
     expect(chat.ask("Reply to the first").until("waiting").card).to_contain_text("What do you say?")

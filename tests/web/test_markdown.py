@@ -151,7 +151,7 @@ def test_a_long_ordinary_answer_and_a_large_table_are_still_formatted():
     paragraph = "A **bold** claim, with [a link](https://a.example/b). " + "Then some more words follow. " * 6
     text = f"{paragraph}\n\n- One item of a list\n- Another\n\n" * 400
     assert (len(text) > 100_000, render(text).count("<strong>")) == (True, 400)
-    assert render("|a" * 10 + "\n" + "|-" * 10 + "\n" + ("|b" * 10 + "\n") * 500).count("<td>") == 5000
+    assert render("|a" * 10 + "\n" + "|-" * 10 + "\n" + ("|b" * 10 + "\n") * 500).count("</td>") == 5000
 
 
 @pytest.mark.parametrize("odd", ["\n" * 200, "a" * 600])

@@ -47,3 +47,18 @@ def stack(stage):
     lead.ask("Reply to Ann and Dana", DECIDE).see(".approval-stack")
     lead.page.keyboard.press("Alt+j")
     lead.shoot("day-stack")
+
+
+def reading(stage):
+    lead, practice = stage.founder, stage.practice
+    reads = [("get_email", {"email_id": f"m{number}"}) for number in range(1, 7)]
+    table = (
+        "| From | Subject | By | Needs |\n|-|-|-|-|\n| Ann Lee | Budget for next year | Thursday | An answer |\n"
+        "| Dana Whitfield | The talk at the spring conference | Friday | A decision |"
+    )
+    reply = ("reply_to_email", {"email_id": "m1", "body": "Thursday works.\n\n" + "Here is one more point.\n\n" * 14})
+    practice.model.script(Calls(("list_emails", {})), Calls(*reads), Say(table), Calls(reply), Say("It is noon."))
+    lead.ask("Read my mail").shoot("day-read").click(".fold").shoot("day-read-unfolded")
+    lead.type("Reply to the first").reach(DECIDE).shoot("day-long-reply").click("[data-does=edit]")
+    lead.page.fill(".approval-edit .prose textarea", "Friday works better.")
+    lead.type("What time is it?").see(ENDED).shoot("day-edit-too-late")
