@@ -166,7 +166,7 @@ def test_an_edit_is_judged_again_and_the_model_learns_what_ran(chat, practice, r
     chat.say("Mail ann@contoso.example", Calls(mail()))
     chat.decide(old := chat.card)
     chat.decide(old, by=root)
-    with pytest.raises(Invalid, match="to"):
+    with pytest.raises(Invalid, match="To: 'not an address' is not one"):
         approvals.edit(old, chat.user, {**old.arguments, "to": ["not an address"]}, old.digest)
 
     to = ["ann@contoso.example", "pat@partner.example"]
