@@ -128,7 +128,8 @@ def _ollama_serving():
 def _variables(host):
     # A home of its own keeps it away from the models and the key of an Ollama that is in use.
     own = {"HOME": str(FOLDER), "OLLAMA_MODELS": str(FOLDER / "models"), "OLLAMA_HOST": host}
-    return os.environ | own | {"OLLAMA_NO_CLOUD": "1", "OLLAMA_KEEP_ALIVE": "1h"}
+    # On a CPU, flash attention makes a long prompt slower to read.
+    return os.environ | own | {"OLLAMA_NO_CLOUD": "1", "OLLAMA_KEEP_ALIVE": "1h", "OLLAMA_FLASH_ATTENTION": "0"}
 
 
 def _run(*command, **options):
