@@ -9,7 +9,15 @@ from django.http import Http404
 from django.utils import timezone
 
 from approvals import quorum
-from approvals.models import Approval, Decider, Requirement, Status, Vote
+from approvals.models import (
+    Approval,
+    Decider,
+    Requirement,
+    StandingPermission,
+    StandingPermissionQuerySet,
+    Status,
+    Vote,
+)
 
 
 def is_admin(user: Any) -> bool:
@@ -64,6 +72,17 @@ def access_approval(user: Any, id: object) -> Approval:
     if not may_see(user, approval):
         raise Http404("There is no such approval.")
     return approval
+
+
+def permissions_of(user: Any) -> StandingPermissionQuerySet:
+    return StandingPermission.objects.filter(user=user)
+
+
+def access_permission(user: Any, id: object) -> StandingPermission:
+    try:
+        return permissions_of(user).get(pk=str(id))
+    except (StandingPermission.DoesNotExist, ValidationError):
+        raise Http404("There is no such permission.") from None
 
 
 def waiting_for(user: Any) -> QuerySet[Approval]:

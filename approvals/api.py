@@ -60,6 +60,7 @@ class Decision(Schema):
     items: list[int] | None = Field(
         None, max_length=1000, description="With approve: the positions to keep of a batch."
     )
+    allow_for: int | None = Field(None, description="With approve: also give a standing permission, for these seconds.")
 
 
 class Seen(Schema):
@@ -69,6 +70,21 @@ class Seen(Schema):
 class Edit(Schema):
     arguments: dict[str, Any]
     digest: str
+
+
+class PermissionOut(Schema):
+    id: UUID
+    action: str
+    limit: dict[str, Any]
+    used: int
+    uses_left: int
+    created_at: datetime
+    expires_at: datetime
+
+
+class PermissionList(Schema):
+    items: list[PermissionOut]
+    next_cursor: str | None
 
 
 class OutstandingOut(Schema):
@@ -142,6 +158,7 @@ def decide(request: HttpRequest, id: str, body: Decision) -> dict[str, Any]:
     if via == "page" and request.user.is_staff and request.headers.get("X-Deputy-Page") == "admin":
         via = "admin"
     vote: dict[str, Any] = {"digest": body.digest, "comment": body.comment or "", "via": via}
+    vote["allow_for"] = body.allow_for
     if body.decision == "approve" and body.items is not None:
         return describe(actions.approve_items(approval, request.user, body.items, **vote))
     approve, revise = body.decision == "approve", body.decision == "revise"
@@ -178,6 +195,21 @@ def withdraw(request: HttpRequest, id: str) -> dict[str, Any]:
     approval = access.access_approval(request.user, id)
     require_scope(request, "approve")
     return describe(actions.withdraw(approval, request.user))
+
+
+@router.get("/api/permissions", response=PermissionList)
+def list_permissions(request: HttpRequest) -> dict[str, Any]:
+    """Your standing permissions that can still be used, newest first."""
+    require_scope(request, "approve")
+    return {"items": list(access.permissions_of(request.user).live()), "next_cursor": None}
+
+
+@router.delete("/api/permissions/{id}", response={204: None})
+def revoke_permission(request: HttpRequest, id: str) -> Answer[None]:
+    """What it approved, and has not started yet, asks you again."""
+    require_scope(request, "approve")
+    actions.revoke_permission(access.access_permission(request.user, id), request.user)
+    return Answer(204, None)
 
 
 @router.get("/api/outstanding", response=OutstandingList)

@@ -25,6 +25,15 @@ MARKS = [
     (Mark.UNTRUSTED.value, _("Untrusted")),
     (Mark.DESTRUCTIVE.value, _("Destructive")),
 ]
+LONGEST_PERMISSION = timedelta(days=30)
+USES_OF_A_PERMISSION = 50
+
+
+def names(pattern: str, action: str, kind: str = "") -> bool:
+    """Whether a rule's pattern names this action, or its kind."""
+    if pattern.lower().startswith(KIND):
+        return bool(kind) and fnmatchcase(KIND + kind.lower(), pattern.lower())
+    return fnmatchcase(action.lower(), pattern.lower())
 
 
 class Status(models.TextChoices):
@@ -188,6 +197,9 @@ class Vote(models.Model):
     comment = models.TextField(blank=True)
     via = models.CharField(max_length=20)
     digest = models.CharField(max_length=64)  # of what the voter was shown
+    # The standing permission that cast it, if the voter did not click; and whether it has cost one of its uses yet.
+    permission = models.ForeignKey("StandingPermission", models.PROTECT, null=True, related_name="votes")
+    spent = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -244,15 +256,12 @@ class Rule(models.Model):
         return f"group:{self.group.name}" if self.group else self.decider
 
     def covers(self, action: str, kind: str = "") -> bool:
-        pattern = self.pattern.lower()
-        if pattern.startswith(KIND):
-            return bool(kind) and fnmatchcase(KIND + kind.lower(), pattern)
-        return fnmatchcase(action.lower(), pattern)
+        return names(self.pattern, action, kind)
 
     def summary(self) -> dict[str, Any]:
         """In the words of the `policy` command."""
-        names = {"pattern": self.pattern, "when": self.mark, "decider": self.decider_name}
-        return {**names, "quorum": self.quorum, "expires": self.expires_seconds}
+        words = {"pattern": self.pattern, "when": self.mark, "decider": self.decider_name}
+        return {**words, "quorum": self.quorum, "expires": self.expires_seconds}
 
     def clean(self) -> None:
         if self.decider == Decider.GROUP and not self.group_id:
@@ -261,6 +270,92 @@ class Rule(models.Model):
             raise ValidationError({"group": _("Leave the group empty unless a group decides.")})
         if self.decider in (Decider.REQUESTER, Decider.DENY) and (self.quorum or 1) > 1:
             raise ValidationError({"quorum": _("More than one approval needs the admins or a group as decider.")})
+
+
+class StandingRule(models.Model):
+    """Which actions people may permit beforehand. Of the rules that name an action, the newest holds."""
+
+    pattern = models.CharField(
+        _("action"),
+        max_length=200,
+        validators=[RegexValidator(r"^[^\s,]+\Z", _("A pattern has no spaces or commas. Add one rule for each."))],
+        help_text=_("Such as organize_emails or send_email. Of the rules that name an action, the newest holds."),
+    )
+    allowed = models.BooleanField(_("people may permit it"), default=True)
+    longest_seconds = models.PositiveIntegerField(
+        _("for at most (seconds)"),
+        default=int(LONGEST_PERMISSION.total_seconds()),
+        validators=[MinValueValidator(1), MaxValueValidator(int(LONGEST_PERMISSION.total_seconds()))],
+        help_text=_("86400 is a day, 604800 a week, and 2592000 the most: 30 days."),
+    )
+    most_uses = models.PositiveIntegerField(
+        _("uses of one permission"),
+        default=USES_OF_A_PERMISSION,
+        validators=[MinValueValidator(1), MaxValueValidator(1000)],
+    )
+
+    class Meta:
+        verbose_name = _("rule for standing permissions")
+        verbose_name_plural = _("rules for standing permissions")
+        default_permissions = []
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.pattern}: {'allowed' if self.allowed else 'denied'}"
+
+    def summary(self) -> dict[str, Any]:
+        limits = {"max": self.longest_seconds, "uses": self.most_uses}
+        return {"pattern": self.pattern, "allowed": self.allowed} | {
+            name: limit if self.allowed else None for name, limit in limits.items()
+        }
+
+
+class StandingPermissionQuerySet(models.QuerySet["StandingPermission"]):
+    def unexpired(self) -> "StandingPermissionQuerySet":
+        return self.filter(revoked_at=None, expires_at__gt=timezone.now())
+
+    def live(self) -> "StandingPermissionQuerySet":
+        return self.unexpired().filter(used__lt=models.F("most_uses"))
+
+
+class StandingPermission(models.Model):
+    """A person's own vote, given beforehand for one action within a limit that was derived from a card."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", verbose_name=_("user"))
+    action = models.TextField(_("action"))
+    title = models.TextField()  # The card's: a message id.
+    limit = models.JSONField()  # See approvals/standing.py.
+    most_uses = models.PositiveIntegerField()
+    used = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+    expires_at = models.DateTimeField(_("expires"))
+    revoked_at = models.DateTimeField(_("revoked"), null=True)
+
+    objects = StandingPermissionQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("standing permission")
+        verbose_name_plural = _("standing permissions")
+        default_permissions = []
+        ordering = ["-created_at"]
+        constraints = [
+            models.CheckConstraint(condition=models.Q(used__lte=models.F("most_uses")), name="never_overspent")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("permission", args=[self.pk])
+
+    @property
+    def uses_left(self) -> int:
+        return self.most_uses - self.used
+
+    @property
+    def is_live(self) -> bool:
+        return self.revoked_at is None and self.expires_at > timezone.now() and self.uses_left > 0
 
 
 class Switches(models.Model):

@@ -11,10 +11,12 @@ from django.db.models import Q, QuerySet
 from django.http import Http404
 from django.utils import timezone
 from django.utils.text import Truncator
+from django.utils.translation import gettext as _
 
-from approvals import actions, rules
+from approvals import access, actions, rules
+from approvals.card import permission as permission_wording
 from approvals.card import wording
-from approvals.models import Approval, Outcome, Status
+from approvals.models import Approval, Outcome, StandingPermission, Status
 from approvals.waiting import Wait
 
 MOST = 200  # Of each kind.
@@ -131,4 +133,17 @@ def _withdraw_request(user: Any, id: UUID) -> None:
     actions.withdraw(approval, user)
 
 
+def _describe_permission(permission: StandingPermission) -> Description:
+    wait = Wait("request", _("It approves such a request without asking you."))
+    limit = permission_wording.limit(permission.title, permission.limit)
+    return Description(_("Standing permission"), limit, wait, permission.get_absolute_url(), permission.expires_at)
+
+
+def _revoke(user: Any, id: UUID) -> None:
+    actions.revoke_permission(access.access_permission(user, id), user)
+
+
 register("approval", Source("approve", _requests_of, _describe_request, _withdraw_request))
+register(
+    "permission", Source("approve", lambda user: access.permissions_of(user).live(), _describe_permission, _revoke)
+)

@@ -21,6 +21,7 @@ class Action:
     kind: str = ""  # Shared by actions with the same effect. The pattern `kind:NAME` names them all.
     decider: str = "requester"  # Who decides when no rule matches.
     guarded: bool = True  # One that only reads asks nobody, so only a rule that denies it has any effect.
+    permittable: bool = False  # Its card's items or recipients bound all that it does, so it can be permitted ahead.
 
 
 def _not_offered(approval: Approval, *more: object) -> NoReturn:
@@ -80,5 +81,10 @@ def patterns() -> list[str]:
     return [*sorted({KIND + action.kind for action in guarded if action.kind}), *(action.name for action in guarded)]
 
 
+def action_of(approval: Approval) -> Action:
+    declared = of(approval).actions(approval.requester)
+    return next((each for each in declared if each.name == approval.action), Action(approval.action))
+
+
 def kind_of(approval: Approval) -> str:
-    return next((each.kind for each in of(approval).actions(approval.requester) if each.name == approval.action), "")
+    return action_of(approval).kind

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from approvals import actions, notices, rules
 from approvals.base.queue import enqueue
-from approvals.models import Approval, Notice, Outcome, Requirement, Status
+from approvals.models import Approval, Notice, Outcome, Requirement, StandingPermission, Status
 
 BATCH = 500
 
@@ -25,6 +25,8 @@ def sweep_leavers() -> None:
     requesters = Approval.objects.open().values("requester")
     for user in get_user_model()._default_manager.filter(pk__in=requesters, is_active=False):
         actions.cancel_all(user, rules.INACTIVE)
+    for permission in StandingPermission.objects.unexpired().filter(user__is_active=False):
+        actions.revoke_permission(permission, None)
 
 
 @shared_task

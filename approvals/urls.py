@@ -9,6 +9,7 @@ urlpatterns = [
     path("approvals/<uuid:id>/card/", views.card, name="approval_card"),
     path("approvals/<uuid:id>/edit/", views.edit_form, name="approval_edit_form"),
     path("approvals/<uuid:id>/attachments/<int:place>/", views.attachment, name="approval_attachment"),
+    path("approvals/permissions/<uuid:id>/", views.permission_page, name="permission"),
     path("outstanding/", views.outstanding_page, name="outstanding"),
     path("outstanding/<slug:kind>/<uuid:id>/withdraw/", views.withdraw, name="withdraw_outstanding"),
 ]

@@ -10,9 +10,9 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponse, JsonRe
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from approvals import access, outstanding, owners
+from approvals import access, actions, outstanding, owners
 from approvals.audit import paging
 from approvals.base.errors import Conflict
 from approvals.card import drawing, editing
@@ -33,9 +33,26 @@ def inbox(request: HttpRequest) -> HttpResponse:
         votes = user.votes.exclude(approval__requester=user).select_related("approval__requester")
         found = paging.page(votes, cursor)
         page = paging.Page([vote.approval for vote in found.items], found.next_cursor)
+    elif tab == "permissions":
+        page = paging.page(access.permissions_of(user), cursor)
     else:
         tab, page = "waiting", paging.page(access.waiting_for(user), cursor, size=CARDS_PER_PAGE, oldest_first=True)
-    return render(request, "approvals/inbox.html", {"tab": tab, "page": page, "decides": access.may_be_asked(user)})
+    tabs = {"decides": access.may_be_asked(user), "permits": access.permissions_of(user).exists()}
+    return render(request, "approvals/inbox.html", {"tab": tab, "page": page, **tabs})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+@login_required
+def permission_page(request: HttpRequest, id: UUID) -> HttpResponse:
+    """One standing permission with its uses. A POST revokes it."""
+    permission = access.access_permission(request.user, id)
+    if request.method == "POST":
+        actions.revoke_permission(permission, request.user)
+        return redirect(permission)
+    uses = Approval.objects.filter(votes__permission=permission, votes__spent=True)
+    page = paging.page(uses, request.GET.get("cursor"), size=CARDS_PER_PAGE)
+    return render(request, "approvals/permission.html", {"permission": permission, "page": page})
 
 
 @require_safe

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-WaitsFor = Literal["you", "others", "connection", "retry", "turn", "nothing"]
+WaitsFor = Literal["you", "others", "connection", "retry", "time", "request", "turn", "nothing"]
 
 
 @dataclass(frozen=True)

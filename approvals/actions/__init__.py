@@ -15,6 +15,12 @@ from approvals.actions.asking import (
 from approvals.actions.deciding import approve_items, decide, inspect
 from approvals.actions.own_clicks import record_items, save_draft, undo
 from approvals.actions.performing import claim, fail_unclaimed, lapse, note_check, postpone, record_outcome
+from approvals.actions.permitting import (
+    remove_standing_rule,
+    revoke_permission,
+    revoke_permissions_of,
+    save_standing_rule,
+)
 from approvals.actions.policy import note_role_change, remove_rule, save_rule, set_self_approval, set_stopped
 from approvals.actions.rotating import rotate_audit_key, take_up_newest_key
 
@@ -38,11 +44,15 @@ __all__ = [
     "record_items",
     "record_outcome",
     "remove_rule",
+    "remove_standing_rule",
     "replace",
     "request",
+    "revoke_permission",
+    "revoke_permissions_of",
     "rotate_audit_key",
     "save_draft",
     "save_rule",
+    "save_standing_rule",
     "set_self_approval",
     "set_stopped",
     "take_up_newest_key",

@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals import notices, owners, quorum, rules
+from approvals.actions.permitting import vote_by_permission
 from approvals.actions.steps import announce, change, locked, record, require_digest, settle, too_late
 from approvals.audit import actions as audit
 from approvals.audit.chain import plain
@@ -46,7 +47,8 @@ def request(
         expires_in=None if expires_in is None else timedelta(seconds=min(expires_in, LONGEST_EXPIRY.total_seconds())),
         confirmed=confirmed,
     )
-    return _create(approval, arguments, preview)
+    vote_by_permission(_create(approval, arguments, preview))
+    return approval
 
 
 def replace(

@@ -1,4 +1,4 @@
-"""A person's vote: the only way for a request to become approved."""
+"""A person's vote on a card. The only other way for a request to become approved is their standing permission."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from approvals import notices, owners, quorum
 from approvals.actions.asking import edited, expire
+from approvals.actions.permitting import grant
 from approvals.actions.steps import announce, change, locked, record, require_digest, settle, too_late
 from approvals.base.errors import Conflict, Forbidden, Invalid
 from approvals.base.text import storable
@@ -15,8 +16,19 @@ COMMENT_LENGTH = 10_000
 
 
 def decide(
-    approval: Approval, user: Any, *, approve: bool, digest: str, comment: str = "", via: str, revise: bool = False
+    approval: Approval,
+    user: Any,
+    *,
+    approve: bool,
+    digest: str,
+    comment: str = "",
+    via: str,
+    revise: bool = False,
+    allow_for: int | None = None,
 ) -> Approval:
+    """With `allow_for`, in seconds, an approval also gives a standing permission."""
+    if allow_for is not None and not approve:
+        raise Invalid(_("Only an approval can give a standing permission."))
     comment = storable(comment).strip()
     if revise:
         _require_revisable(approval, user, comment)
@@ -40,6 +52,8 @@ def decide(
             digest=digest,
             **remarks,
         )
+        if allow_for is not None:
+            grant(row, allow_for)
         if approve:
             _count(row, user)
         else:
@@ -47,9 +61,7 @@ def decide(
     return approval
 
 
-def approve_items(
-    approval: Approval, user: Any, places: list[int], *, digest: str, comment: str = "", via: str
-) -> Approval:
+def approve_items(approval: Approval, user: Any, places: list[int], *, digest: str, **vote: Any) -> Approval:
     """Approve some of a card's items: the edit to just those, and the vote, in one transaction."""
     card, kept = approval.card, sorted(set(places))
     if not card.items:
@@ -57,10 +69,10 @@ def approve_items(
     if not kept or kept[0] < 0 or kept[-1] >= len(card.items):
         raise Invalid(_("Keep at least one of the card's items, or reject it."))
     if len(kept) == len(card.items):
-        return decide(approval, user, approve=True, digest=digest, comment=comment, via=via)
+        return decide(approval, user, approve=True, digest=digest, **vote)
     entries = [approval.arguments[card.items_argument][place] for place in kept]
     with edited(approval, user, approval.arguments | {card.items_argument: entries}, digest) as new:
-        return decide(new, user, approve=True, digest=new.digest, comment=comment, via=via)
+        return decide(new, user, approve=True, digest=new.digest, **vote)
 
 
 def _require_revisable(approval: Approval, user: Any, comment: str) -> None:

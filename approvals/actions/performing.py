@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from approvals import quorum, rules
 from approvals.actions.asking import replace
+from approvals.actions.permitting import spend
 from approvals.actions.steps import announce, change, locked, record, settle
 from approvals.base import leases
 from approvals.base.errors import Conflict
@@ -18,6 +19,7 @@ from approvals.models import LONGEST_EXPIRY, Approval, Outcome, Status
 
 ALTERED = phrase("The stored request no longer matches what was approved.")
 STRICTER = phrase("The rules or the approvers changed after it was approved.")
+PERMISSION_ENDED = phrase("Your standing permission no longer covers this, so it needs your decision.")
 LAPSED = phrase("Deputy was interrupted while doing this.")
 
 
@@ -39,8 +41,8 @@ def claim(approval: Approval, lease: Lease | None = None) -> bool:
 
 def _still_holds(row: Approval) -> bool:
     """If it does not, the approval is ended, or asked for again."""
-    voted = row.votes.filter(approve=True, digest=row.digest).exists()
-    if not voted or not row.is_intact():
+    vote = row.votes.filter(approve=True, digest=row.digest).first()
+    if not vote or not row.is_intact():
         settle(row, Status.CANCELLED, reason=ALTERED)
         return False
     try:
@@ -50,6 +52,10 @@ def _still_holds(row: Approval) -> bool:
             return False
         if quorum.missing(row, terms.needs):
             replace(row, arguments=row.arguments, preview=row.card, reason=STRICTER)
+            return False
+        # A permission is for what a person decides alone. An only admin's would otherwise meet a new rule too.
+        if vote.permission_id and (terms.needs or not spend(vote)):
+            replace(row, arguments=row.arguments, preview=row.card, reason=PERMISSION_ENDED)
             return False
     except rules.Refused as refusal:
         settle(row, Status.CANCELLED, reason=refusal.detail)

@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from approvals.admin import history, policy, queue  # noqa: F401 - they register their pages
+from approvals.admin import history, policy, queue, standing  # noqa: F401 - they register their pages
 
 admin.site.site_header = admin.site.site_title = "Deputy"
 admin.site.index_title = _("Administration")

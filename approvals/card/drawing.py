@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from approvals import access, owners, quorum, rules
 from approvals.base import phrases
-from approvals.card import formatting, items, reveal, wording
+from approvals.card import formatting, items, permission, reveal, wording
 from approvals.models import Approval, Outcome, Status, Vote
 from approvals.preview import Fact, Mark, Preview
 
@@ -68,6 +68,7 @@ def _context(approval: Approval, viewer: Any) -> dict[str, Any]:
         "editable": own and pending and owner.rebuild is not None and not card.items,
         "draftable": own and pending and card.draftable,
         "undoable": own and approval.can_be_undone,
+        "permission": permission.offered(approval) if own and deciding else None,
         "withdrawable": own and unstarted and not deciding,
     }
 
@@ -113,11 +114,13 @@ def _vote(vote: Vote, approval: Approval, viewer: Any) -> dict[str, Any]:
         sentence = _("You approved") if mine else _("%(name)s approved")
     by_other = vote.voter_id != approval.requester_id
     ways = {"admin": _("in the admin"), "command": _("by command"), "api_key": _("with an API key")}
+    ways["permission"] = _("beforehand, by a standing permission")
     return {
         "sentence": sentence % {"name": vote.voter},
         "approve": vote.approve,
         "lapsed": by_other and approval.is_open and not quorum.is_approver(approval, vote.voter),
         "comment": vote.comment,
+        "permission": vote.permission_id if mine else None,
         "way": ways.get(vote.via, ""),
         "time": wording.moment(vote.created_at),
     }

@@ -5,7 +5,7 @@ from django.utils.safestring import SafeString
 
 from approvals import access, rules
 from approvals.base import phrases
-from approvals.card import drawing, reveal, wording
+from approvals.card import drawing, permission, reveal, wording
 from approvals.models import Approval
 
 register = template.Library()
@@ -45,6 +45,8 @@ def as_words(value: Any) -> str:
 
 
 register.filter("moment", wording.moment, expects_localtime=True)
+register.filter("permission_limit", lambda row: permission.limit(row.title, row.limit))
+register.filter("permission_terms", permission.terms)
 register.filter("retold", phrases.translated)
 register.filter("state", wording.state)
 register.filter("translated", wording.translated)

@@ -22,10 +22,12 @@ def latest_run_in(conversation_id: UUID) -> QuerySet[Run]:
 
 
 def shown_status(run: Run) -> str:
-    """A run that waits only for its own sub-agent to think is, to anyone outside, running."""
-    if run.status == RunStatus.WAITING and run.descendants.filter(status__in=BUSY).exists():
-        return RunStatus.RUNNING
-    return run.status
+    """To outsiders, a run is running while its sub-agent thinks, or while a permitted action is carried out."""
+    if run.status != RunStatus.WAITING:
+        return run.status
+    permitted = Q(wait=Wait.APPROVAL, approval__votes__permission__isnull=False, approval__not_before=None)
+    busy = run.descendants.filter(status__in=BUSY).exists() or open_calls(run).filter(permitted).exists()
+    return RunStatus.RUNNING if busy else run.status
 
 
 def open_calls(run: Run) -> QuerySet[ToolCall]:

@@ -140,6 +140,7 @@ class GuardedTool(Tool[A]):
     one_request: bool = False
     decider: str = "requester"  # Who decides when no rule matches: "requester" or "admins".
     kind: str = ""  # Shared by tools with the same effect, such as "sends_mail", so that one rule names them all.
+    permittable: bool = False  # Its card's items or recipients bound all that it does, so it can be permitted ahead.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -64,6 +64,7 @@ DEPUTY_AFTER_CONNECTING = [
     "assistant.integrations.mcp.actions.read_tools_after_connecting",
 ]
 DEPUTY_AFTER_OFFBOARDING = [
+    "approvals.actions.revoke_permissions_of",
     "assistant.agent.actions.stop_all_of",
     "assistant.abilities.coding.aborting.abort_tasks_of_leaver",
     "assistant.feishu.linking.unlink",

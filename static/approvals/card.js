@@ -118,7 +118,8 @@ async function act(card, send) {
 function decide(card, decision, comment = commentOf(card)?.value ?? "") {
   const ticks = ticksOf(card);
   const items = ticks.length ? ticks.filter((tick) => tick.checked).map((tick) => Number(tick.dataset.item)) : null;
-  act(card, () => post(card, "decision", { decision, comment, items }));
+  const allow_for = (decision === "approve" && Number(card.querySelector("[data-allows-for]:checked")?.dataset.allowsFor)) || null;
+  act(card, () => post(card, "decision", { decision, comment, items, allow_for }));
 }
 
 const BUTTONS = {

@@ -165,7 +165,7 @@ def test_text_cut_at_every_byte_is_stored_whole(chat):
     chat.say(AWKWARD, Raw([bytes([byte]) for byte in wire], delay=0.001))
     expected = AWKWARD.replace("\x00", "\ufffd")
     assert chat.answers == [expected]
-    assert chat.requests[0]["messages"][-1]["content"].startswith(f"{expected}\n\n[Sent ")
+    assert chat.requests[0]["messages"][-1]["content"].rpartition("\n\n[")[0] == expected
 
 
 @given(st.text(), st.integers(1, 5))

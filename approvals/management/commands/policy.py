@@ -2,13 +2,18 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from approvals import actions, owners, quorum, rules
+from approvals import actions, owners, quorum, rules, standing
 from approvals.base.commands import Subcommands
 from approvals.base.errors import Invalid, Problem
-from approvals.models import DEFAULT_EXPIRY, Rule, Switches
+from approvals.models import DEFAULT_EXPIRY, LONGEST_PERMISSION, USES_OF_A_PERMISSION, Rule, StandingRule, Switches
 from approvals.preview import Mark
 
 OPTIONS = {"pattern": "PATTERN", "quorum": "--quorum", "expires_seconds": "--expires"}
+OPTIONS |= {"longest_seconds": "--max", "most_uses": "--uses"}
+
+
+def _naming_options(error: ValidationError) -> Invalid:
+    return Invalid(" ".join(f"{OPTIONS.get(name, name)}: {faults[0]}" for name, faults in error.message_dict.items()))
 
 
 class Command(Subcommands):
@@ -27,6 +32,12 @@ class Command(Subcommands):
         self.verb("stop", self.stop)
         self.verb("resume", self.resume)
         self.verb("self-approval", self.self_approval).add_argument("state", choices=["on", "off"])
+        permits = self.verb("standing", self.standing_rules, lists=True)
+        permits.add_argument("change", choices=["allow", "deny", "list"])
+        permits.add_argument("pattern", nargs="?", default="", help="with allow and deny: a glob on the action's name")
+        longest = int(LONGEST_PERMISSION.total_seconds())
+        permits.add_argument("--max", type=int, default=longest, metavar="SECONDS", dest="longest")
+        permits.add_argument("--uses", type=int, default=USES_OF_A_PERMISSION, help="how often one can be used")
 
     def add(self, pattern: str, decider: str, quorum: int, when: str | None, expires: int, **options: Any) -> None:
         """Add a rule."""
@@ -37,8 +48,7 @@ class Command(Subcommands):
         try:
             actions.save_rule(rule)
         except ValidationError as error:
-            faults = (f"{OPTIONS.get(name, name)}: {messages[0]}" for name, messages in error.message_dict.items())
-            raise Invalid(" ".join(faults)) from None
+            raise _naming_options(error) from None
         self.stdout.write(f"Added rule {rule.pk} ({rule}).")
         if warning := rules.warning(rule):
             self.stderr.write(f"Warning: {warning}")
@@ -74,6 +84,20 @@ class Command(Subcommands):
         description = f"{found[0].pk} ({found[0]})"
         actions.remove_rule(found[0])
         self.stdout.write(f"Removed rule {description}.")
+
+    def standing_rules(self, change: str, pattern: str, longest: int, uses: int, as_json: bool, **options: Any) -> None:
+        """Say which actions people may permit beforehand. Of the rules that name an action, the newest holds."""
+        if change == "list":
+            rows = [rule.summary() for rule in StandingRule.objects.all()]
+            return self.show(rows, as_json=as_json, empty="No action can be permitted beforehand.")
+        rule = StandingRule(pattern=pattern.strip(), allowed=change == "allow", longest_seconds=longest, most_uses=uses)
+        try:
+            actions.save_standing_rule(rule)
+        except ValidationError as error:
+            raise _naming_options(error) from None
+        self.stdout.write(f"Standing permissions for {rule}.")
+        if warning := standing.warning(rule):
+            self.stderr.write(f"Warning: {warning}")
 
     def stop(self, **options: Any) -> None:
         """Refuse every guarded action that has not started yet, approved or not."""

@@ -16,6 +16,7 @@ sending_tool: Callable[..., Tool] = partial(
     reconcile=sending.reconcile,
     save_draft=sending.save_draft,
     kind="sends_mail",
+    permittable=True,
 )
 
 TOOLS: list[Tool] = [
@@ -72,6 +73,7 @@ TOOLS: list[Tool] = [
         perform=organizing.perform,
         reconcile=organizing.reconcile,
         undo=organizing.undo,
+        permittable=True,
         asked_with=(
             rf"{DELEGATES}|archiv|delet|mov(e|ing)|mark|flag|clea[rn]|sort"
             r"|tidy|file\b|triage|organi|trash|remov|rid of|归档|删|移|标|清|整理"

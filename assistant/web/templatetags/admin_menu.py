@@ -18,6 +18,8 @@ KNOWN = {
     "audit.action": ("check", _("A row for each action, with who approved it, to filter and export.")),
     "audit.entry": ("file", _("Who did what and when, in a log that shows tampering.")),
     "approvals.rule": ("settings", _("Which actions need whose approval, and which are refused.")),
+    "approvals.standingrule": ("settings", _("Which actions people may permit beforehand, and for how long.")),
+    "approvals.standingpermission": ("check", _("What people have permitted beforehand, and how often it was used.")),
     "approvals.switches": ("power", _("Stop all actions at once, or let the only admin approve alone.")),
     "identity.user": ("user", _("Invite people, give them roles, and offboard them.")),
     "auth.group": ("people", _("Sets of people that a rule or a service can name.")),
