@@ -126,7 +126,7 @@ CHANGES = {
     ),
     "a stricter rule": lambda row: call_command("policy", "add", "send_email", "--decider", "admins"),
     "the stop switch": lambda row: actions.set_stopped(True),
-    "offboarded": lambda row: people.offboard(row.user),
+    "offboarded": lambda row: people.shut_out(row.user),
 }
 
 
@@ -141,7 +141,7 @@ def test_what_changes_before_the_claim_wins_at_once(office, permission, queue, p
 
 
 def test_offboarding_revokes_it(permission, root):
-    people.offboard(permission.user)
+    people.shut_out(permission.user)
     assert not StandingPermission.objects.live().exists()
 
 
