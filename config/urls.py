@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("assistant.web.urls")),
     path("", include("assistant.feishu.urls")),
     path("", include("assistant.integrations.mcp.urls")),
+    path("", include("assistant.scim.urls")),
     path("", include("assistant.playground.urls")),
     path("", include("assistant.monitoring.urls")),
     path("", include("assistant.abilities.memory.urls")),

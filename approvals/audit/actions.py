@@ -58,8 +58,11 @@ def record(
 
 
 @contextmanager
-def atomic() -> Iterator[None]:
-    """A transaction that appends its entries as its last step, so that the head is always the last lock taken."""
+def atomic(**facts: str) -> Iterator[None]:
+    """A transaction that appends its entries as its last step, so that the head is always the last lock taken.
+
+    `facts` go into the data of each, such as the way by which the change came.
+    """
     outer = _held.entries
     entries: list[Entry] = []
     with transaction.atomic():
@@ -70,6 +73,8 @@ def atomic() -> Iterator[None]:
             _held.entries = outer  # Before the commit, whose hooks may record entries of their own.
         if transaction.get_rollback():
             return
+        for entry in entries:
+            entry.data |= facts
         if outer is not None:
             outer.extend(entries)
         elif entries:

@@ -7,6 +7,8 @@ from django.http import HttpRequest
 from approvals.base.errors import Forbidden
 
 SCOPES = ("chat", "approve", "tasks")
+SCIM = "scim"  # Only an admin's key has it, and never a session.
+KEY_SCOPES = (*SCOPES, SCIM)
 
 
 @dataclass(frozen=True)

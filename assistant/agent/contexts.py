@@ -25,7 +25,8 @@ def prove_token(tool: Tool[Any], context: Context) -> None:
 
 
 def describe_need(need: NeedsConnection) -> dict[str, Any]:
-    return {"provider": need.provider, "scopes": sorted(need.scopes), "reason": need.reason}
+    described = {"provider": need.provider, "scopes": sorted(need.scopes), "reason": need.reason}
+    return described | ({"refusal": need.refusal} if need.refusal else {})
 
 
 def for_audit(tool: Tool[Any], context: Context) -> dict[str, Any]:

@@ -1,10 +1,9 @@
 """Changes to people. Each is audited in the transaction that makes it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from itertools import count
-from typing import Any
 from zoneinfo import available_timezones
 
 from django.contrib.auth.models import Group
@@ -13,13 +12,10 @@ from django.utils.translation import gettext as _
 
 from approvals.actions import note_role_change
 from approvals.audit import actions as audit
-from approvals.audit.apps import AUDITORS
 from approvals.base.errors import Conflict, Invalid
-from approvals.base.text import is_hidden
-from assistant.identity import access, connections, hooks, keys
-from assistant.identity.models import User
-
-JOINERS = "\u200c\u200d"  # Invisible, but part of the spelling in Persian and in Indic scripts.
+from assistant.identity import access, connections, hooks, keys, names, roles
+from assistant.identity import groups as group_actions
+from assistant.identity.models import Connection, User
 
 
 @cache
@@ -45,13 +41,15 @@ def add_user(
     name: str = "",
     email: str = "",
     admin: bool = False,
-    groups: Iterable[str] = (),
+    groups: Collection[str] = (),
     timezone: str = "",
     admitted_by: str = "",
     manager: User | None = None,
     by: User | None = None,
 ) -> User:
     """Groups are created as they are named."""
+    if admin or groups:
+        access.lock_admins(by)
     user = User(username=username.strip(), email=email.strip(), timezone=_zone(timezone), admitted_by=admitted_by)
     user.first_name, user.last_name = _split(name)
     user.set_unusable_password()
@@ -63,11 +61,15 @@ def add_user(
         user.save()
     except IntegrityError:
         raise taken from None
-    _assign(user, admin, [group_named(group) for group in groups])
-    audit.record("user.added", actor=by, subject=user, target=user, admitted_by=admitted_by, **_roles(user))
+    hand = roles.Roles(admin, frozenset(group_actions.named(group, by) for group in groups))
+    if given := hand.admin or hand.groups:
+        roles.store(user, hand, roles.resulting(user, hand))
+    facts = roles.held(user).summary()
+    audit.record("user.added", actor=by, subject=user, target=user, admitted_by=admitted_by, **facts)
     if manager:
         set_manager(user, manager, by)
-    if admin or user.groups.exists():
+    if given:
+        roles.follow_directory()
         note_role_change()
     return user
 
@@ -85,16 +87,9 @@ def set_manager(user: User, manager: User | None, by: User | None = None) -> Non
         note_role_change()
 
 
-@audit.atomic()
 def set_roles(user: User, *, admin: bool, groups: Iterable[Group], by: User | None = None) -> None:
-    admins = access.lock_admins(by)
-    if not admin:
-        _keep_an_admin(admins, user)
-    before = _roles(User.objects.select_for_update(no_key=True).get(pk=user.pk))
-    _assign(user, admin, list(groups))
-    if (after := _roles(user)) != before:
-        audit.record("user.roles_changed", actor=by, subject=user, target=user, before=before, after=after)
-        note_role_change()
+    """What they hold by hand. What they have from the directory, or through a group, stays."""
+    roles.set_by_hand({user: roles.Roles(admin, frozenset(groups))}, by)
 
 
 @audit.atomic()
@@ -125,54 +120,46 @@ def shut_out(user: User, by: User | None = None) -> list[str]:
 
     Gives the providers at which a deleted token could not also be revoked.
     """
-    with audit.atomic():
-        _keep_an_admin(access.lock_admins(by), user)
-        user.is_active = False
-        user.set_unusable_password()  # A new random one. Sessions carry its hash, so none survives a reinstatement.
-        user.save(update_fields=["is_active", "password"])
-        user.links.all().delete()
-        for key in user.api_keys.filter(revoked_at=None):
-            keys.revoke(key, by)
-        removed = [connections.remove(connection, by) for connection in user.connections.all()]
-        audit.record("user.offboarded", actor=by, subject=user, target=user)
-        note_role_change()
+    return end_work(user, close_account(user, by), by)
+
+
+@audit.atomic()
+def close_account(user: User, by: User | None = None, *, disabled_in_directory: bool = False) -> list[Connection]:
+    """The first half of an offboarding. Once it is committed, `end_work` must follow, with the connections given."""
+    if access.lock_admins(by) == [user]:
+        raise roles.last_admin()
+    user.is_active, user.offboarding, user.disabled_in_directory = False, True, disabled_in_directory
+    user.set_unusable_password()  # A new random one. Sessions carry its hash, so none survives a reinstatement.
+    user.save(update_fields=["is_active", "offboarding", "disabled_in_directory", "password"])
+    user.links.all().delete()
+    for key in user.api_keys.filter(revoked_at=None):
+        keys.revoke(key, by)
+    removed = [connections.remove(connection, by) for connection in user.connections.all()]
+    audit.record("user.offboarded", actor=by, subject=user, target=user)
+    note_role_change()
+    return [connection for connection in removed if connection]
+
+
+def end_work(user: User, removed: Iterable[Connection] = (), by: User | None = None) -> list[str]:
+    """The second half. If it fails, or the process dies first, a sweep does it again."""
     try:
         hooks.offboarded(user, by)
+        User.objects.filter(pk=user.pk).update(offboarding=False)
     finally:
-        unrevoked = [gone.provider for gone in removed if gone and not connections.revoke_at_provider(gone)]
+        unrevoked = [gone.provider for gone in removed if not connections.revoke_at_provider(gone)]
     return unrevoked
 
 
 @audit.atomic()
 def reinstate(user: User, by: User | None = None) -> None:
     access.lock_admins(by)
-    if User.objects.filter(pk=user.pk, is_active=False).update(is_active=True):
+    if User.objects.filter(pk=user.pk, offboarding=True).exists():  # Else what they left would come back to life.
+        raise Conflict(_("The work of %(name)s is still being ended. Try again in a minute.") % {"name": user.username})
+    if User.objects.filter(pk=user.pk, is_active=False).update(is_active=True, disabled_in_directory=False):
         audit.record("user.reinstated", actor=by, subject=user, target=user)
+        roles.follow_directory()
         note_role_change()
     user.is_active = True
-
-
-def _keep_an_admin(admins: list[User], leaving: User) -> None:
-    if admins == [leaving]:
-        raise Conflict(_("Make someone else an admin first."), code="last_admin")
-
-
-def _assign(user: User, admin: bool, groups: list[Group]) -> None:
-    user.is_superuser = admin
-    user.is_staff = admin or any(group.name == AUDITORS for group in groups)
-    user.save(update_fields=["is_superuser", "is_staff"])
-    user.groups.set(groups)
-
-
-def _roles(user: User) -> dict[str, Any]:
-    return {"admin": user.is_superuser, "groups": sorted(user.groups.values_list("name", flat=True))}
-
-
-def group_named(name: str) -> Group:
-    group = Group.objects.filter(name__iexact=name.strip()).first() or Group(name=name.strip())
-    group.full_clean()
-    group.save()
-    return group
 
 
 def _zone(name: str) -> str:
@@ -182,7 +169,5 @@ def _zone(name: str) -> str:
 
 
 def _split(name: str) -> tuple[str, str]:
-    """Approvers read this name, so it may not hide or reorder anything."""
-    visible = "".join(letter for letter in " ".join(name.split()) if letter in JOINERS or not is_hidden(letter))
-    first, _space, last = visible[:150].partition(" ")
+    first, _space, last = names.visible(name)[:150].partition(" ")
     return first, last

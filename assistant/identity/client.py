@@ -124,7 +124,7 @@ class ConnectedAccount(Credential):
         if self._held and self.connection.account_id and not connection.account_id:
             raise self._needs("account")
         if connection.dead:
-            raise self._needs("expired")
+            raise NeedsConnection(self._provider.name, self._scopes, "expired", connection.refusal)
         if self._provider.missing(connection.scopes, self._scopes):
             raise self._needs("scope")
         try:

@@ -177,7 +177,7 @@ def _store(
 
 def _write(connection: Connection) -> None:
     """Raising the version makes a refresh that is under way discard its result."""
-    fields = ("account_id", "account", "scopes", "sealed", "expires_at", "source", "connected_at", "dead")
+    fields = ("account_id", "account", "scopes", "sealed", "expires_at", "source", "connected_at", "dead", "refusal")
     values = {name: getattr(connection, name) for name in fields}
     if not Connection.objects.filter(pk=connection.pk).update(
         **values, version=F("version") + 1, refreshing_until=None

@@ -3,9 +3,10 @@ from collections.abc import Iterator
 from django.conf import settings
 
 from approvals.base.checkup import Finding
-from assistant.identity import actions, entra, providers, secrets
+from approvals.base.scopes import SCIM
+from assistant.identity import actions, entra, providers, provisioning, secrets
 from assistant.identity.errors import ServiceError
-from assistant.identity.models import Connection
+from assistant.identity.models import ApiKey, Connection, ProvisionedPerson
 from assistant.identity.providers import Provider
 from assistant.identity.sign_in.methods import offered
 
@@ -15,6 +16,7 @@ def check() -> Iterator[Finding]:
     if not actions.admins_exist():
         yield Finding("Admins", "warning", "There is no admin yet.", "Open the link that `deputy serve` prints.")
     yield from _sign_in()
+    yield from _directory()
     yield from map(_provider, providers.all())
 
 
@@ -36,6 +38,24 @@ def _sign_in() -> Iterator[Finding]:
         yield Finding(
             "Sign-in with GitHub", "ok", f"Open to {f'members of {members} and ' * bool(members)}invited people."
         )
+
+
+def _directory() -> Iterator[Finding]:
+    provisioned = ProvisionedPerson.objects.exclude(scim_id=None).count()
+    admins_keys = ApiKey.objects.filter(revoked_at=None, user__is_active=True, user__is_superuser=True)
+    scim_keys = [key for key in admins_keys if SCIM in key.scopes]
+    if not scim_keys and provisioned:
+        fix = "Run `deputy apikeys create ADMIN --scope scim`, and give the key to Entra."
+        yield Finding("Directory", "failed", "No admin has a SCIM key any longer, so leavers stay in.", fix)
+    elif not scim_keys:
+        yield Finding("Directory", "off", "No key has the scope scim.", "See docs/directory.md.")
+    elif names := list(provisioning.unmatched().order_by("folded_name").values_list("folded_name", flat=True)):
+        trouble = f"externalId is not the object id of {len(names)} of the people, such as {names[0]}."
+        yield Finding("Directory", "warning", trouble, "In Entra's attribute mappings, map objectId to externalId.")
+    else:
+        used = max((key.last_used_at for key in scim_keys if key.last_used_at), default=None)
+        heard = f"The last request came at {used:%Y-%m-%d %H:%M} UTC." if used else "No request has come yet."
+        yield Finding("Directory", "ok", f"SCIM keeps {provisioned} people. {heard}")
 
 
 def _entra() -> Finding:

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_noop
 
 from approvals.base.errors import Problem, Unavailable
 from approvals.base.phrases import phrase
+from assistant.identity import refusals
 
 Reason = Literal["missing", "scope", "expired", "account"]
 
@@ -24,9 +25,14 @@ class NeedsConnection(Problem):
     status = 409
     code = "needs_connection"
 
-    def __init__(self, provider: str, scopes: Iterable[str], reason: Reason) -> None:
-        self.provider, self.scopes, self.reason = provider, sorted(scopes), reason
-        super().__init__(phrase(NEEDS[reason], provider=provider, scopes=", ".join(self.scopes)))
+    def __init__(self, provider: str, scopes: Iterable[str], reason: Reason, refusal: str = "") -> None:
+        """`refusal` is the provider's code for why a connection has died."""
+        self.provider, self.scopes, self.reason, self.refusal = provider, sorted(scopes), reason, refusal
+        if cause := refusals.cause_of(refusal):
+            need = phrase("The %(provider)s connection must be made again. %(cause)s", provider=provider, cause=cause)
+        else:
+            need = phrase(NEEDS[reason], provider=provider, scopes=", ".join(self.scopes))
+        super().__init__(need)
 
 
 class NeedsScope(NeedsConnection):

@@ -6,6 +6,7 @@ from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from approvals.base.scopes import SCIM
 from assistant.identity import actions
 from assistant.identity.models import User
 
@@ -81,3 +82,9 @@ class KeyForm(Form):
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": _("Choose at least one.")},
     )
+
+    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, prefix="key", **kwargs)
+        scopes: Any = self.fields["scopes"]
+        if user.is_superuser:
+            scopes.choices = [*scopes.choices, (SCIM, _("Provision people and groups (SCIM)"))]

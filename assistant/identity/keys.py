@@ -11,7 +11,7 @@ from django.utils import timezone
 from approvals.audit import actions as audit
 from approvals.base.errors import Invalid
 from approvals.base.phrases import phrase
-from approvals.base.scopes import SCOPES
+from approvals.base.scopes import KEY_SCOPES, SCIM
 from assistant.identity import access
 from assistant.identity.models import ApiKey, User
 
@@ -29,8 +29,10 @@ def digest(secret: str) -> str:
 def create(user: User, scopes: Iterable[str], name: str = "", by: User | None = None) -> tuple[ApiKey, str]:
     """A new key, and its text, which cannot be had again."""
     scopes = set(scopes)
-    if not scopes or not scopes <= set(SCOPES):
-        raise Invalid(f"A key needs one or more of these scopes: {', '.join(SCOPES)}.")
+    if not scopes or not scopes <= set(KEY_SCOPES):
+        raise Invalid(f"A key needs one or more of these scopes: {', '.join(KEY_SCOPES)}.")
+    if SCIM in scopes and not user.is_superuser:
+        raise Invalid(phrase("Only an admin's key can have the scope scim."))
     access.lock_active(user)
     if ApiKey.objects.filter(user=user, revoked_at=None).count() >= MOST_KEYS:
         raise Invalid(phrase("A person can have %(limit)s API keys. Revoke one first.", limit=MOST_KEYS))

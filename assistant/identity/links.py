@@ -62,7 +62,9 @@ def spend(link: Link, **first_admin: Any) -> User | None:
 
 
 def _is_unused(user: User) -> bool:
-    return User.objects.filter(pk=user.pk, is_active=True, last_login=None, connections=None, api_keys=None).exists()
+    """An account that the directory has tied to someone is theirs already: their first sign-in will land in it."""
+    nothing = {"last_login": None, "connections": None, "api_keys": None, "provisioned__object_id": None}
+    return User.objects.filter(pk=user.pk, is_active=True, **nothing).exists()
 
 
 def _create(user: User | None, invitation: bool = False) -> str:

@@ -1,9 +1,10 @@
 import uuid
 from zoneinfo import ZoneInfo
 
-from django.contrib.auth.models import AbstractUser
+from django.contrib.auth.models import AbstractUser, Group
 from django.db import models
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 
 class User(AbstractUser):
@@ -19,13 +20,66 @@ class User(AbstractUser):
     manager = models.ForeignKey(
         "self", on_delete=models.SET_NULL, null=True, blank=True, related_name="reports", verbose_name=_("manager")
     )
+    # The part of `is_superuser` and `groups` that nobody set by hand. See roles.py.
+    inherited_admin = models.BooleanField(default=False, editable=False)
+    inherited_groups = models.JSONField(default=list, editable=False)
+    kept_admin = models.BooleanField(default=False, editable=False)  # An admin only because they were the last.
+    disabled_in_directory = models.BooleanField(default=False, editable=False)  # Then the directory may undo it.
+    offboarding = models.BooleanField(default=False, editable=False)  # Shut out, but their work has not all ended yet.
 
     def __str__(self) -> str:
         return self.get_full_name() or self.username
 
     @property
+    def is_provisioned(self) -> bool:
+        """Whether SCIM keeps this person."""
+        return hasattr(self, "provisioned") and self.provisioned.scim_id is not None
+
+    @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone or "UTC")
+
+
+class ScimRecord(models.Model):
+    """What the directory has sent about a person or a group."""
+
+    scim_id = models.UUIDField(null=True, unique=True, editable=False)  # Null unless SCIM keeps it now.
+    object_id = models.UUIDField(null=True, unique=True)  # Entra's.
+    attributes = models.JSONField(default=dict, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    changed_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        abstract = True
+
+
+class ProvisionedPerson(ScimRecord):
+    """It outlives a deletion in the directory, so that the object id still leads to the offboarded account."""
+
+    user = models.OneToOneField(User, on_delete=models.CASCADE, related_name="provisioned")
+    folded_name = models.TextField(db_index=True)  # SCIM's userName, in the form in which names are compared.
+
+    def __str__(self) -> str:
+        return self.folded_name
+
+
+class GroupProfile(ScimRecord):
+    """What Django's group has no column for."""
+
+    class Role(models.TextChoices):
+        ADMIN = "admin", pgettext_lazy("person", "Admin")
+        AUDITOR = "auditor", _("Auditor")
+
+    group = models.OneToOneField(Group, on_delete=models.CASCADE, related_name="profile")
+    role = models.CharField(max_length=16, choices=Role, blank=True)
+    listed = models.ManyToManyField(User, related_name="listed_in")  # Its members, according to the directory.
+
+    def __str__(self) -> str:
+        return self.group.name
+
+    @property
+    def kept_by(self) -> str:
+        return "scim" if self.scim_id else "claim" if self.object_id else "hand"
 
 
 class ApiKey(models.Model):
@@ -85,6 +139,7 @@ class Connection(models.Model):
     lease = models.UUIDField(null=True)  # Of the worker that refreshes it.
     refreshing_until = models.DateTimeField(null=True)
     dead = models.BooleanField(_("needs reconnecting"), default=False)
+    refusal = models.CharField(max_length=32, blank=True, editable=False)  # The provider's code for why it is dead.
     connected_at = models.DateTimeField(_("connected"))
     last_used_at = models.DateTimeField(_("last used"), null=True)
 

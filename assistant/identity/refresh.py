@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from typing import Any
 
 from django.conf import settings
 from django.db.models import F, Q, QuerySet
@@ -13,7 +14,7 @@ from approvals.base.errors import Invalid
 from approvals.base.leases import Lease
 from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
-from assistant.identity import oauth, providers
+from assistant.identity import oauth, providers, provisioning, refusals
 from assistant.identity.errors import GrantEnded, ServiceError
 from assistant.identity.models import Connection
 from assistant.identity.providers import Provider
@@ -48,11 +49,12 @@ def refresh(stale: Connection) -> Connection | None:
 
 
 @audit.atomic()
-def mark_dead(connection: Connection, cause: str) -> None:
-    if _unchanged(connection).update(dead=True):
-        audit.record(
-            "connection.expired", subject=connection.user, target=connection, provider=connection.provider, cause=cause
+def mark_dead(connection: Connection, cause: str, refusal: str = "") -> None:
+    if _unchanged(connection).update(dead=True, refusal=refusal):
+        facts: dict[str, Any] = {"provider": connection.provider, "cause": cause} | (
+            {"code": refusal} if refusal else {}
         )
+        audit.record("connection.expired", subject=connection.user, target=connection, **facts)
 
 
 def _unchanged(connection: Connection) -> QuerySet[Connection]:
@@ -71,8 +73,11 @@ def _exchange(provider: Provider, connection: Connection) -> None:
     except Invalid:
         raise _failure(provider, "", 0) from None
     except SocialAuthBaseException as error:
+        refusal = refusals.code_in(error.detail) if (error.status_code or 0) < 500 else ""
+        if refusal == refusals.DISABLED:
+            provisioning.offboard_disabled(connection)
         if error.provider_code in DEAD_GRANT and (error.status_code or 0) < 500:
-            return mark_dead(connection, str(error.provider_code))
+            return mark_dead(connection, str(error.provider_code), refusal)
         if cause := outgoing.known_cause(error, provider.token_url):
             message = phrase(
                 "%(label)s could not be reached to renew the connection, which is kept. %(cause)s",
@@ -80,7 +85,7 @@ def _exchange(provider: Provider, connection: Connection) -> None:
                 cause=cause,
             )
             raise ServiceError(message, code="refresh_failed") from None
-        raise _failure(provider, str(error.provider_code), error.status_code or 0) from None
+        raise _failure(provider, str(error.provider_code), error.status_code or 0, refusal) from None
     new = replace(new, refresh=new.refresh or old.refresh)
     written = _unchanged(connection).update(
         sealed=new.sealed_for(connection),
@@ -92,8 +97,14 @@ def _exchange(provider: Provider, connection: Connection) -> None:
         new.revoke_at(provider)
 
 
-def _failure(provider: Provider, code: str, status: int) -> ServiceError:
-    if code in BAD_REGISTRATION:
+def _failure(provider: Provider, code: str, status: int, refusal: str = "") -> ServiceError:
+    if refusal in refusals.BY_CODE:
+        message = phrase(
+            "%(label)s did not renew the connection, which is kept. %(cause)s",
+            label=provider.label,
+            cause=refusals.cause_of(refusal),
+        )
+    elif code in BAD_REGISTRATION:
         message = phrase(
             "%(label)s refused Deputy's registration. An admin must check %(prefix)s_CLIENT_SECRET.",
             label=provider.label,

@@ -42,7 +42,7 @@ class BodyLimit:
         limit = LARGER_BODIES.get((scope["method"], scope["path"]), settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
         declared = dict(scope["headers"]).get(b"content-length", b"")
         if declared.isdigit() and (len(declared) > 18 or int(declared) > limit):
-            return await self.refuse(send, limit)
+            return await self.refuse(scope, send, limit)
         received = 0
 
         async def counted() -> Event:
@@ -51,14 +51,18 @@ class BodyLimit:
             received += len(event.get("body", b""))
             if received <= limit:
                 return event
-            await self.refuse(send, limit)
+            await self.refuse(scope, send, limit)
             return {"type": "http.disconnect"}
 
         await self.application(scope, counted, send)
 
-    async def refuse(self, send: Send, limit: int) -> None:
-        body = _error("too_large", f"The request body is larger than {limit // 2**20} MB.")
-        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    async def refuse(self, scope: Event, send: Send, limit: int) -> None:
+        detail = f"The request body is larger than {limit // 2**20} MB."
+        kind, body = b"application/json", _error("too_large", detail)
+        if scope["path"].startswith("/scim/"):
+            error = {"schemas": ["urn:ietf:params:scim:api:messages:2.0:Error"], "status": "413", "detail": detail}
+            kind, body = b"application/scim+json", json.dumps(error).encode()
+        headers = [(b"content-type", kind), (b"content-length", b"%d" % len(body))]
         await send({"type": "http.response.start", "status": 413, "headers": headers})
         await send({"type": "http.response.body", "body": body})
 

@@ -105,4 +105,6 @@ def _explain(need: NeedsConnection, findings: Findings) -> str:
     findings.fix = _("Connect %(provider)s") % names, connections.connect_url(need.provider, need.scopes)
     if need.reason == "scope":
         return _("You have not allowed Deputy to read it.")
+    if need.refusal:
+        return need.translated
     return _("The connection has expired.") if need.reason == "expired" else _("No account is connected.")

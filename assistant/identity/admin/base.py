@@ -7,6 +7,7 @@ import allauth.socialaccount.admin  # noqa: F401 - these three register pages th
 import django.contrib.auth.admin  # noqa: F401
 from allauth.account.models import EmailAddress
 from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
+from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import Group
 from django.core.exceptions import PermissionDenied
@@ -22,6 +23,16 @@ admin.site.login = sign_in.admin_sign_in  # type: ignore[method-assign]
 admin.site.logout = sign_in.sign_out  # type: ignore[method-assign,assignment]
 # Editing a social account would let an admin sign in as its owner.
 admin.site.unregister([Group, EmailAddress, SocialAccount, SocialApp, SocialToken])
+
+
+class PersonField(forms.ModelChoiceField):
+    def label_from_instance(self, obj: Any) -> str:
+        """Two people may have one name."""
+        return f"{obj} ({obj.username})" if obj.get_full_name() else obj.username
+
+
+class PeopleField(forms.ModelMultipleChoiceField):
+    label_from_instance = PersonField.label_from_instance  # type: ignore[assignment]
 
 
 class ForAdmins(ListedFiltersOnly):

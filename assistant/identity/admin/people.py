@@ -8,24 +8,18 @@ from django.contrib.auth.models import Group
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
-from django.utils.translation import gettext, pgettext_lazy
+from django.utils.translation import gettext, pgettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
-from approvals.audit import actions as audit
 from approvals.audit.apps import AUDITORS
 from approvals.base.admin import RefusesStaleForms
 from approvals.base.errors import Problem
-from assistant.identity import actions, links
-from assistant.identity.admin.base import ForAdmins
+from assistant.identity import actions, links, provisioning, roles
+from assistant.identity import groups as group_actions
+from assistant.identity.admin.base import ForAdmins, PersonField
 from assistant.identity.forms import zone_choices
 from assistant.identity.models import User
 from assistant.identity.sign_in.actions import free_methods
-
-
-class PersonField(forms.ModelChoiceField):
-    def label_from_instance(self, obj: Any) -> str:
-        """Two people may have one name."""
-        return f"{obj} ({obj.username})" if obj.get_full_name() else obj.username
 
 
 class UserForm(forms.ModelForm):
@@ -59,7 +53,10 @@ class UserForm(forms.ModelForm):
         super().__init__(*args, **kwargs)
         if self.instance.pk:
             self.initial["name"] = self.instance.get_full_name()
-            self.initial["auditor"] = self.instance.groups.filter(name=AUDITORS).exists()
+            hand = roles.by_hand(self.instance)
+            self.initial["is_superuser"] = hand.admin
+            self.initial["auditor"] = any(group.name == AUDITORS for group in hand.groups)
+            self.initial["groups"] = [group for group in hand.groups if group.name != AUDITORS]
 
     def clean_username(self) -> str:
         if User.objects.filter(username__iexact=self.cleaned_data["username"]).exists():
@@ -71,11 +68,12 @@ class UserForm(forms.ModelForm):
             raise forms.ValidationError(_("Nobody can be their own manager."))
         return self.cleaned_data["manager"]
 
-    def clean_is_superuser(self) -> bool:
-        others = User.objects.filter(is_superuser=True, is_active=True).exclude(pk=self.instance.pk)
-        if not self.cleaned_data["is_superuser"] and not others.exists():
-            raise forms.ValidationError(_("Make someone else an admin first."))
-        return self.cleaned_data["is_superuser"]
+    def clean(self) -> None:
+        given, admins = self.cleaned_data, User.objects.filter(is_superuser=True, is_active=True)
+        if list(admins) == [self.instance] and not self.instance.kept_admin and "groups" in given:
+            hand = roles.Roles(given["is_superuser"], frozenset(given["groups"]))
+            if not roles.resulting(self.instance, hand).admin:
+                self.add_error("is_superuser", roles.last_admin().detail)
 
 
 class AdminFilter(admin.BooleanFieldListFilter):
@@ -94,17 +92,21 @@ class UserAdmin(ForAdmins, RefusesStaleForms):
     actions = ["invite", "offboard", "reinstate", "free"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        return super().get_queryset(request).prefetch_related("groups")
+        return super().get_queryset(request).select_related("provisioned").prefetch_related("groups")
 
     def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
         # The audit log knows people by their username.
-        return ["username", "standing", "signs_in_with", "last_login", "date_joined"] if obj else []
+        return (
+            ["username", "inherited", "standing", "directory", "signs_in_with", "last_login", "date_joined"]
+            if obj
+            else []
+        )
 
     def get_fieldsets(self, request: HttpRequest, obj: User | None = None) -> Any:
         return [
             (None, {"fields": ["username", "name", "email", "timezone", "manager"]}),
-            (_("Roles"), {"fields": ["is_superuser", "auditor", "groups"]}),
-            *([(_("Access"), {"fields": self.get_readonly_fields(request, obj)[1:]})] if obj else []),
+            (_("Roles"), {"fields": ["is_superuser", "auditor", "groups", *(["inherited"] if obj else [])]}),
+            *([(_("Access"), {"fields": self.get_readonly_fields(request, obj)[2:]})] if obj else []),
         ]
 
     def save_model(self, request: Any, obj: User, form: Any, change: bool) -> None:
@@ -115,7 +117,7 @@ class UserAdmin(ForAdmins, RefusesStaleForms):
         else:
             obj.pk = actions.add_user(given["username"], **profile, by=by).pk
         actions.set_manager(obj, given["manager"], by=by)
-        groups = [*given["groups"], *([actions.group_named(AUDITORS)] if given["auditor"] else [])]
+        groups = [*given["groups"], *([group_actions.named(AUDITORS)] if given["auditor"] else [])]
         actions.set_roles(User.objects.get(pk=obj.pk), admin=given["is_superuser"], groups=groups, by=by)
 
     def save_related(self, *args: Any, **kwargs: Any) -> None:
@@ -140,12 +142,34 @@ class UserAdmin(ForAdmins, RefusesStaleForms):
     def standing(self, user: User) -> str:
         if user.is_active:
             return gettext("Active. To end their access, choose Offboard in the list of users.")
+        if user.disabled_in_directory:
+            return gettext("Offboarded, because the directory disabled them")
         return gettext("Offboarded")
+
+    @admin.display(description=_("From the directory, or through a group"))
+    def inherited(self, user: User) -> str:
+        held = sorted(group.name for group in user.groups.all() if group.pk in user.inherited_groups)
+        if user.kept_admin:
+            held.insert(0, gettext("Admin, until there is another"))
+        elif user.inherited_admin:
+            held.insert(0, pgettext("person", "Admin"))
+        return ", ".join(held) or "-"
+
+    @admin.display(description=_("In the directory"))
+    def directory(self, user: User) -> str:
+        if not user.is_provisioned:
+            return gettext("Deleted there") if hasattr(user, "provisioned") else gettext("Not provisioned")
+        known_as = f"{user.provisioned.attributes['userName']} ({user.provisioned.object_id or '-'})"
+        if provisioning.unmatched().filter(user=user).exists():
+            known_as += " " + gettext("That is not their object id. In Entra, map objectId to externalId.")
+        return known_as
 
     @admin.display(description=_("Signs in with"))
     def signs_in_with(self, user: User) -> str:
         accounts = SocialAccount.objects.filter(user=user)
         named = (f"{account.provider}: {account.extra_data.get('account', account.uid)}" for account in accounts)
+        if not accounts and user.is_provisioned and user.provisioned.object_id:
+            return gettext("Microsoft, from their first sign-in on")
         return ", ".join(named) or gettext("One-time links only")
 
     @admin.action(description=_("Make invitation links"), permissions=["change"])
@@ -214,26 +238,3 @@ class UserAdmin(ForAdmins, RefusesStaleForms):
         return TemplateResponse(
             request, template, {**self.admin_site.each_context(request), "opts": self.opts, **context}
         )
-
-
-@admin.register(Group)
-class GroupAdmin(ForAdmins):
-    """Rules name groups, so a group is never renamed or deleted here. Its members are set on each person's page."""
-
-    fields = ["name", "members"]
-    readonly_fields = ["members"]
-    list_display = ["name", "members"]
-    search_fields = ["name"]
-    ordering = ["name"]
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def save_model(self, request: HttpRequest, obj: Group, form: Any, change: bool) -> None:
-        obj.save()
-        audit.record("group.added", actor=request.user, target=obj, name=obj.name)
-
-    @admin.display(description=_("Members"))
-    def members(self, group: Group) -> str:
-        members = User.objects.filter(groups=group.pk, is_active=True) if group.pk else User.objects.none()
-        return ", ".join(map(str, members)) or "-"

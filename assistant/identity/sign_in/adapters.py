@@ -47,13 +47,15 @@ class SocialAdapter(DefaultSocialAccountAdapter):
         visitor, method = _visitor(sociallogin), sociallogin.account.provider
         if sociallogin.state.get("process") == AuthProcess.CONNECT:
             _add_method(request, sociallogin)
+        if not sociallogin.is_existing and visitor.of_tenant:
+            sociallogin.user = actions.enter_provisioned(visitor, sociallogin.account) or sociallogin.user
         user: Any = sociallogin.user if sociallogin.is_existing else None
         if user and not user.is_active:
             _refuse(request, sociallogin, "offboarded", _("Its access to Deputy has been ended."))
         if visitor.outside and (user is None or user.admitted_by == method):
             _refuse(request, sociallogin, "not_admitted", visitor.outside)
         if user:
-            actions.follow_address(user, visitor, method)
+            actions.follow_provider(user, visitor, method)
 
     def save_user(self, request: HttpRequest, sociallogin: SocialLogin, form: Any = None) -> User:
         sociallogin.user = user = actions.join(_visitor(sociallogin), sociallogin.account)
@@ -88,7 +90,7 @@ def _add_method(request: HttpRequest, sociallogin: SocialLogin) -> NoReturn:
     if not request.user.is_authenticated or not isinstance(wish, dict) or wish["user"] != request.user.pk:
         raise ImmediateHttpResponse(stale_page(request))
     try:
-        actions.add_method(request.user, sociallogin.account, replace=wish["replace"], outside=visitor.outside)
+        actions.add_method(request.user, sociallogin.account, visitor, replace=wish["replace"])
         messages.success(request, _("You can now sign in as %(account)s.") % {"account": visitor.account})
     except Problem as problem:
         messages.error(request, problem.detail)

@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 
 from approvals.base.errors import Problem
 from approvals.base.text import storable
-from assistant.identity import browser, entra, providers
+from assistant.identity import browser, entra, groups, providers, refusals
 from assistant.identity.errors import ServiceError
 from assistant.identity.models import User
 from assistant.identity.tokens import Tokens
@@ -29,6 +29,8 @@ class Visitor:
     name: str
     email: str
     outside: str  # Why the tenant or organisation does not vouch for them; "" if it does.
+    of_tenant: bool = False  # Entra vouches for them in a tenant that is let in, as a member or as a guest.
+    groups: tuple[str, ...] = ()  # The object ids of their groups there.
 
 
 class Protocol(OAuth2Adapter):
@@ -76,13 +78,24 @@ class EntraProtocol(Protocol):
     def identify(self, reply: dict[str, Any]) -> Visitor:
         claims = entra.verify(str(reply["id_token"]))
         account, outside = _text(claims, "preferred_username"), ""
-        if not entra.admits_tenant(claims):
+        if not (of_tenant := entra.admits_tenant(claims)):
             outside = _("It is not in an organisation that this Deputy lets in.")
         elif entra.is_guest(claims):
             outside = _("It is a guest in this organisation, and guests need an invitation.")
-        return Visitor(
-            entra.identity(claims), account, _text(claims, "name"), _text(claims, "email") or account, outside
-        )
+        name, email = _text(claims, "name"), _text(claims, "email") or account
+        member_of = self.groups_of(claims, reply["access_token"]) if of_tenant else ()
+        return Visitor(entra.identity(claims), account, name, email, outside, of_tenant, member_of)
+
+    def groups_of(self, claims: entra.Claims, access_token: str) -> tuple[str, ...]:
+        """Above 200 groups, a token only says that there are too many. The address that it names is not followed."""
+        listed = claims.get("groups", [])
+        if ("groups" in claims.get("_claim_names", ()) or claims.get("hasgroups")) and groups.following_claims():
+            api = self.service.api_with(access_token)
+            try:
+                listed = api.query("me", "getMemberObjects", json={"securityEnabledOnly": False})["value"]
+            except (ServiceError, KeyError, TypeError):
+                raise OAuth2Error(refusals.GROUPS_UNREAD) from None
+        return tuple(map(str, listed)) if isinstance(listed, list) else ()
 
 
 class GitHubProtocol(Protocol):
@@ -122,7 +135,7 @@ class Entra(Method):
     oauth2_adapter_class = EntraProtocol
 
     def get_default_scope(self) -> list[str]:
-        return ["openid", "profile", "email"]
+        return ["openid", "profile", "email", *(["User.Read"] if groups.following_claims().exists() else [])]
 
 
 class GitHub(Method):

@@ -3,7 +3,8 @@ from typing import Any
 
 from django import template
 
-from assistant.identity import connections, providers
+from approvals.base import phrases
+from assistant.identity import connections, providers, refusals
 
 register = template.Library()
 
@@ -20,3 +21,8 @@ def connect_offer(
         "scopes": [service.describe_scope(scope) for scope in scopes],
         "token_url": service.new_token_url(scopes),
     }
+
+
+@register.filter
+def refusal_cause(code: str) -> str:
+    return phrases.translated(refusals.cause_of(code))

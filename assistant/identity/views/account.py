@@ -39,7 +39,7 @@ def create_key(request: HttpRequest) -> HttpResponse:
     user: Any = request.user
     if request.method != "POST":
         return redirect("account")
-    if not (form := KeyForm(request.POST, prefix="key")).is_valid():
+    if not (form := KeyForm(user, request.POST)).is_valid():
         return _page(request, key_form=form)
     try:
         key, secret = keys.create(user, **form.cleaned_data, by=user)
@@ -91,7 +91,7 @@ def _page(request: HttpRequest, **bound_forms: Any) -> HttpResponse:
                 "signature": user.signature,
             }
         ),
-        "key_form": KeyForm(prefix="key"),
+        "key_form": KeyForm(user),
         "keys": user.api_keys.filter(revoked_at=None),
         "has_method": bool(own.keys() & offered().keys()),
         "methods": [

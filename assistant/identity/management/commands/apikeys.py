@@ -2,7 +2,7 @@ from typing import Any
 
 from approvals.base.commands import Subcommands
 from approvals.base.errors import Invalid
-from approvals.base.scopes import SCOPES
+from approvals.base.scopes import KEY_SCOPES
 from assistant.identity import keys
 from assistant.identity.models import ApiKey
 
@@ -13,7 +13,7 @@ class Command(Subcommands):
     def add_verbs(self) -> None:
         create = self.verb("create", self.create)
         create.add_argument("name", help="the person as whom the key acts")
-        create.add_argument("--scope", action="append", required=True, help=f"{', '.join(SCOPES)}; may be repeated")
+        create.add_argument("--scope", action="append", required=True, help=f"{', '.join(KEY_SCOPES)}; may be repeated")
         create.add_argument("--label", default="", help="what the key is for")
         self.verb("list", self.show_all, lists=True).add_argument("name", nargs="?")
         self.verb("revoke", self.revoke).add_argument("key_id", metavar="ID", help="from `apikeys list`")

@@ -1,11 +1,9 @@
 from typing import Any
 
-from django.contrib.auth.models import Group
-
 from approvals.audit import actions as audit
 from approvals.base.commands import Subcommands
 from approvals.base.errors import Invalid
-from assistant.identity import access, actions, links
+from assistant.identity import access, actions, groups, links, roles
 from assistant.identity.models import User
 from assistant.identity.sign_in.actions import free_methods
 
@@ -23,12 +21,12 @@ class Command(Subcommands):
         add.add_argument("--timezone", default="", help="such as Europe/Paris (default: their browser's)")
         add.add_argument("--manager", default="", metavar="NAME")
         self.verb("list", self.show_all, lists=True)
-        roles = self.verb("roles", self.roles)
-        roles.add_argument("name")
-        roles.add_argument("--admin", choices=["yes", "no"])
-        roles.add_argument("--join", action="append", default=[], metavar="GROUP")
-        roles.add_argument("--leave", action="append", default=[], metavar="GROUP")
-        roles.add_argument("--manager", metavar="NAME", help='"" for none')
+        change = self.verb("roles", self.roles)
+        change.add_argument("name")
+        change.add_argument("--admin", choices=["yes", "no"])
+        change.add_argument("--join", action="append", default=[], metavar="GROUP")
+        change.add_argument("--leave", action="append", default=[], metavar="GROUP")
+        change.add_argument("--manager", metavar="NAME", help='"" for none')
         for method in (self.link, self.offboard, self.reinstate, self.free):
             self.verb(method.__name__, method).add_argument("name")
 
@@ -41,7 +39,9 @@ class Command(Subcommands):
 
     def show_all(self, as_json: bool, **_: Any) -> None:
         """List everyone."""
-        people: Any = User.objects.order_by("username").prefetch_related("groups", "manager", "socialaccount_set")
+        people: Any = User.objects.order_by("username").prefetch_related(
+            "groups", "manager", "provisioned", "socialaccount_set"
+        )
         rows = (
             {
                 "name": user.username,
@@ -53,6 +53,7 @@ class Command(Subcommands):
                 "manager": user.manager and user.manager.username,
                 "timezone": user.timezone,
                 "signs_in_with": sorted(account.provider for account in user.socialaccount_set.all()),
+                "provisioned": user.is_provisioned,
                 "last_sign_in": user.last_login,
             }
             for user in people
@@ -64,14 +65,18 @@ class Command(Subcommands):
         """Change a person's groups, their manager, or whether they are an admin."""
         access.lock_admins(None)  # What this leaves as it is must be read after any other change has ended.
         user = self.find_user(name)
-        leaving = {Group.objects.filter(name__iexact=group.strip(), user=user).first() for group in leave}
-        if None in leaving:
+        hand, leaving = roles.by_hand(user), set(map(groups.find, leave))
+        if not leaving <= roles.held(user).groups:
             raise Invalid(f"{user.username} is not in every group that --leave names.")
-        groups = {*user.groups.all(), *map(actions.group_named, join)} - leaving
-        actions.set_roles(user, admin=user.is_superuser if admin is None else admin == "yes", groups=groups)
+        joined = frozenset(group for group in {*hand.groups, *map(groups.named, join)} if group not in leaving)
+        actions.set_roles(user, admin=hand.admin if admin is None else admin == "yes", groups=joined)
+        user.refresh_from_db()
+        held = roles.held(user)
+        if held.groups & leaving or (admin == "no" and held.admin):
+            raise Invalid(f"{user.username} has that from the directory or through a group. Change it there.")
         if manager is not None:
             actions.set_manager(user, self.find_user(manager) if manager else None)
-        listed = ", ".join(sorted(group.name for group in groups)) or "none"
+        listed = ", ".join(held.summary()["groups"]) or "none"
         self.stdout.write(f"{user.username} is {'an' if user.is_superuser else 'no'} admin. Groups: {listed}.")
 
     def link(self, name: str, **_: Any) -> None:
