@@ -32,6 +32,7 @@ SCOPES = {
 }
 SHARED_TENANTS = ("common", "organizations")
 KEY_ID = "practice-1"
+MOST_GROUPS_IN_A_TOKEN = 200
 
 
 @cache
@@ -103,6 +104,11 @@ class Entra(OAuthService):
             "email": person.address,
             "preferred_username": person.address,
         }
+        if len(person.groups) > MOST_GROUPS_IN_A_TOKEN:
+            source = {"endpoint": f"{self.url}/{person.tid}/users/{person.oid}/getMemberObjects"}
+            claims |= {"_claim_names": {"groups": "src1"}, "_claim_sources": {"src1": source}}
+        elif person.groups:
+            claims["groups"] = person.groups
         return jwt.encode(claims | overrides | self.claim_overrides, signing_key(), "RS256", {"kid": KEY_ID})
 
     async def discovery(self, request: web.Request) -> web.Response:
@@ -179,6 +185,8 @@ class Entra(OAuthService):
         return self._tokens(grant.person, consented, self.lifetime, offline=True)
 
     def _tokens(self, person: Person, scopes: frozenset[str], lifetime: int, *, offline: bool) -> JSON:
+        if person.disabled:
+            raise refusal("invalid_grant", 50057, "The user account is disabled.")
         access = self.mint(self.access_tokens, "entra-access-", Token(person, scopes, time.time() + lifetime))
         reply = {
             "token_type": "Bearer",

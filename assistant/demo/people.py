@@ -2,7 +2,7 @@
 
 import uuid
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 TENANT = "7f3c2a10-5b6e-4d8f-9a21-c04e5d6b7a88"
 OTHER_TENANT = "2d91e6b4-08ac-4f57-b3d0-6e1f9c8a4b32"
@@ -17,6 +17,8 @@ class Person:
     role: str = ""
     insider: bool = True  # In the tenant, and in the GitHub organisation.
     admin: bool = False  # In the demo's Deputy.
+    groups: list[str] = field(default_factory=list)  # The object ids of their groups in Entra.
+    disabled: bool = False  # In Entra.
 
     @property
     def tid(self) -> str:

@@ -51,9 +51,9 @@ def refresh(stale: Connection) -> Connection | None:
 @audit.atomic()
 def mark_dead(connection: Connection, cause: str, refusal: str = "") -> None:
     if _unchanged(connection).update(dead=True, refusal=refusal):
-        facts: dict[str, Any] = {"provider": connection.provider, "cause": cause} | (
-            {"code": refusal} if refusal else {}
-        )
+        facts: dict[str, Any] = {"provider": connection.provider, "cause": cause}
+        if refusal:
+            facts["code"] = refusal
         audit.record("connection.expired", subject=connection.user, target=connection, **facts)
 
 
@@ -74,7 +74,7 @@ def _exchange(provider: Provider, connection: Connection) -> None:
         raise _failure(provider, "", 0) from None
     except SocialAuthBaseException as error:
         refusal = refusals.code_in(error.detail) if (error.status_code or 0) < 500 else ""
-        if refusal == refusals.DISABLED:
+        if refusal == refusals.DISABLED and provider.name == "microsoft":
             provisioning.offboard_disabled(connection)
         if error.provider_code in DEAD_GRANT and (error.status_code or 0) < 500:
             return mark_dead(connection, str(error.provider_code), refusal)

@@ -43,6 +43,11 @@ def create(sent: Any) -> GroupProfile:
     record = groups.profile_of(same or groups.named(name))
     if record.scim_id or (object_id and record.object_id not in (None, object_id)):
         raise UniquenessException(detail=f"The group {record.group.name!r} already has that name or externalId.")
+    if record.role and not same:  # Anyone in a tenant may be able to make a group, and to choose its name.
+        raise UniquenessException(
+            detail=f"The group {record.group.name!r} grants a role, so its name is not enough to take it over. "
+            "Give it the Entra group's object id first, on its page in Deputy's admin."
+        )
     record.scim_id = uuid4()
     audit.record("group.provisioned", target=record.group, name=record.group.name, object_id=object_id)
     update(record, sent)

@@ -36,7 +36,7 @@ def narrowed_by(attribute: str, value: str) -> Q:
 def show(record: ProvisionedPerson) -> Any:
     """Whether they are active, and their manager, are Deputy's own facts: an admin may have changed them."""
     person, user = schema.stored_resource(Person, "User", record), record.user
-    if person.active is not None or not user.is_active:
+    if person.active is not None:
         person.active = user.is_active
     if user.manager and user.manager.is_provisioned:
         person[EnterpriseUser] = person[EnterpriseUser] or EnterpriseUser()

@@ -191,7 +191,8 @@ def test_an_admin_adds_a_group_but_cannot_rename_it(visit, root, audited):
     assert browser.get("/admin/auth/group/add/").status_code == 200
     browser.post("/admin/auth/group/add/", {"name": "ops"})
     group = Group.objects.get(name=audited("group.added")[0].data["name"])
-    assert browser.post(f"/admin/auth/group/{group.pk}/change/", {"name": "other"}).status_code == 403
+    browser.post(f"/admin/auth/group/{group.pk}/change/", {"name": "other"})
+    assert Group.objects.get(pk=group.pk).name == "ops"
 
 
 def test_an_admin_offboards_after_confirming_but_never_themselves(visit, root, alice, audited):

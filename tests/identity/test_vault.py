@@ -77,7 +77,8 @@ def test_a_bad_vault_key_is_one_line_that_does_not_quote_it():
     assert (result.stderr.count("\n"), "hunter2" in result.stderr) == (1, False)
 
 
-def test_the_doctor_tells_a_working_provider_from_a_wrong_address(practice, settings, root):
+def test_the_doctor_tells_a_working_provider_from_a_wrong_address(practice, settings, root, api_key):
+    api_key(root, "scim")
     assert set(states().values()) == {"ok"}
     settings.DEPUTY_ENTRA_TENANT = "mistyped"
     settings.DEPUTY_GITHUB_API_URL = practice.github.url

@@ -20,6 +20,7 @@ class PeopleAndFiles:
     def routes(self) -> list[web.RouteDef]:
         return [
             web.get("/v1.0/me", self.me),
+            web.post("/v1.0/me/getMemberObjects", self.member_objects),
             web.get("/v1.0/users", self.users),
             web.get("/v1.0/me/drive/root/{call}", self.search),
             web.get("/v1.0/me/drive/items/{id}", self.item),
@@ -47,6 +48,12 @@ class PeopleAndFiles:
             "proxyAddresses": [f"SMTP:{person.address}", f"smtp:{given}.{surname}@{person.address.partition('@')[2]}"],
         }
         return web.json_response(odata.shown(request, profile, ["mailNickname", "companyName", "proxyAddresses"]))
+
+    async def member_objects(self, request: web.Request) -> web.Response:
+        person = self.graph.caller(request, "User.Read")
+        if not isinstance((await request.json()).get("securityEnabledOnly"), bool):
+            raise refusal(400, "Request_BadRequest", "securityEnabledOnly is required.")
+        return web.json_response({"value": person.groups})
 
     async def users(self, request: web.Request) -> web.Response:
         """A name is found by the starts of its words, and an address by its start."""
