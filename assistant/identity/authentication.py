@@ -4,6 +4,7 @@ from django.http import HttpRequest
 from ninja.errors import AuthenticationError
 from ninja.security import HttpBearer, SessionAuth
 
+from approvals.base.errors import Forbidden
 from approvals.base.scopes import SCOPES, Grant
 from assistant.identity import entra, keys
 from assistant.identity.models import User
@@ -27,6 +28,8 @@ class Bearer(HttpBearer):
         if (found := from_bearer(token)) is None:
             raise AuthenticationError
         user, grant = found
+        if grant.scopes.isdisjoint(SCOPES):  # Any of these may read its owner's approvals. The directory may not.
+            raise Forbidden("This key is for /scim/v2/ alone.", code="missing_scope")
 
         async def auser() -> User:
             return user

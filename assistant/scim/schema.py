@@ -13,6 +13,7 @@ from assistant.identity.models import ScimRecord
 PAGE = 200
 MOST_ATTRIBUTE_BYTES = 16_000
 LONGEST_FILTER = 1000
+MOST_OPERATIONS = 1000
 
 
 class Email(scim.Email):
@@ -125,19 +126,27 @@ def standard_person(body: dict[str, Any]) -> dict[str, Any]:
 
 
 def standard_patch(body: dict[str, Any]) -> dict[str, Any]:
-    operations = body.get("Operations")
-    return body | {"Operations": list(map(_operation, operations))} if isinstance(operations, list) else body
+    body = _lower_keys(body)
+    if not isinstance(operations := body.get("operations"), list):
+        return body
+    if len(operations) > MOST_OPERATIONS:
+        raise scim.PayloadTooLargeException(detail=f"A request can have at most {MOST_OPERATIONS} operations.")
+    return body | {"operations": list(map(_operation, operations))}
 
 
 def _operation(operation: Any) -> Any:
     if not isinstance(operation, dict):
         return operation
+    operation = _lower_keys(operation)
     path, value = str(operation.get("path") or "").lower(), operation.get("value")
+    is_removal = str(operation.get("op")).lower() == "remove"
+    if is_removal and path == "members" and isinstance(value, list):
+        return operation | {"value": list(map(_member, value))}
     if not path and isinstance(value, dict):
         return operation | {"value": standard_person(value)}
     if path.partition("[")[0] not in ("manager", MANAGER.lower()):
         return operation
-    if str(operation.get("op")).lower() == "remove" or ("value" in operation and _manager(value) is None):
+    if is_removal or ("value" in operation and _manager(value) is None):
         return {"op": "remove", "path": MANAGER}
     return operation | {"path": MANAGER} | ({"value": _manager(value)} if value else {})
 
@@ -148,3 +157,12 @@ def _manager(value: Any) -> Any:
     if value in ("", {"value": ""}):
         return None
     return {"value": value} if isinstance(value, str) else value
+
+
+def _member(member: Any) -> Any:
+    """Entra adds `"$ref": null`. The library would compare that too, find no such member, and leave them in."""
+    return {"value": _lower_keys(member).get("value")} if isinstance(member, dict) else member
+
+
+def _lower_keys(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower(): value for key, value in fields.items()}

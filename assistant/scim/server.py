@@ -27,7 +27,6 @@ from assistant.scim import groups, people, schema
 log = structlog.get_logger(__name__)
 
 KINDS: dict[str, Any] = {"users": people, "groups": groups}
-MOST_OPERATIONS = 1000
 
 
 def respond(request: HttpRequest, path: str) -> HttpResponse:
@@ -99,8 +98,7 @@ def _route(request: HttpRequest, key: ApiKey, path: str) -> HttpResponse:
 
 def _write(kind: Any, method: str, name: str, body: dict[str, Any]) -> str:
     """Gives the resource's id."""
-    if kind is people:
-        body = schema.standard_patch(body) if method == "PATCH" else schema.standard_person(body)
+    body = schema.standard_patch(body) if method == "PATCH" else schema.standard_person(body)
     if method == "POST":
         return str(kind.create(kind.MODEL.model_validate(body, scim_ctx=Context.RESOURCE_CREATION_REQUEST)).scim_id)
     record = _record(kind, name)
@@ -109,8 +107,6 @@ def _write(kind: Any, method: str, name: str, body: dict[str, Any]) -> str:
     elif method == "PUT":
         kind.update(record, kind.MODEL.model_validate(body, scim_ctx=Context.RESOURCE_REPLACEMENT_REQUEST))
     else:
-        if isinstance(operations := body.get("Operations"), list) and len(operations) > MOST_OPERATIONS:
-            raise scim.PayloadTooLargeException(detail=f"A request can have at most {MOST_OPERATIONS} operations.")
         resource = kind.show(record)
         scim.PatchOp[kind.MODEL].model_validate(body, scim_ctx=Context.RESOURCE_PATCH_REQUEST).patch(resource)
         kind.update(record, resource)

@@ -8,6 +8,7 @@ from uuid import uuid4
 import pytest
 from django.contrib.auth.models import Group
 from django.core.management import CommandError
+from django.urls import reverse
 
 from assistant.demo.model import Calls
 from assistant.demo.people import OTHER_TENANT
@@ -283,7 +284,7 @@ def test_alice_is_told_why_entra_ended_her_connection(chat, visit, practice, err
     practice.entra.fail("POST", "*/token", status=400, body=refused(error, number))
     run, browser = chat.say("What is new?", Calls(("list_emails", {}))), visit(chat.user)
     assert run.status == "waiting"
-    for page in ("/connections/", chat.conversation.get_absolute_url()):
+    for page in ("/connections/", reverse("conversation", args=[chat.conversation.pk])):
         text = browser.get(page).text
         assert (cause in text, "555-0100" in text) == (True, False), page
     browser.connect_account("microsoft", "alice")

@@ -138,6 +138,21 @@ def test_a_manager_is_taken_in_each_shape_and_removed_in_each(directory, ann, be
         assert account(ann).manager is None
 
 
+def test_a_removal_takes_out_those_whom_it_names_and_nobody_else(directory, ann, ben):
+    anns = directory.user(ann)
+    for named, left in [
+        ([{"value": anns}], ["ben"]),
+        ([{"Value": anns, "display": "Ann Roy", "$ref": "https://elsewhere.example/Users/1"}], ["ben"]),
+        ([{"value": anns}, {"value": str(uuid4())}, {"value": directory.user(ben)}], []),
+        ([{"value": str(uuid4())}], ["ann", "ben"]),
+        ([{}], ["ann", "ben"]),
+        ([], ["ann", "ben"]),
+    ]:
+        directory.join("Sales", ann, ben)
+        directory.patch(f"Groups/{directory.group('Sales')}", {"op": "Remove", "path": "members", "value": named})
+        assert members("Sales") == left, named
+
+
 def test_entras_default_mapping_is_refused_and_the_fix_is_named(directory, ann):
     answer = directory.send("POST", "Users", user_body(ann) | {"externalId": "ann.lee"})
     assert refusal(answer) == 400
