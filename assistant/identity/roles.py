@@ -92,7 +92,7 @@ def _settle(hand: Mapping[User, Roles], admins: list[User], by: User | None, *, 
         store(user, roles, after[user], kept=user == last)
     changed = [user for user in before if before[user] != after[user]]
     for user in changed:
-        facts = {"before": before[user].summary(), "after": after[user].summary()}
+        facts: dict[str, Any] = {"before": before[user].summary(), "after": after[user].summary()}
         audit.record("user.roles_changed", actor=by, subject=user, target=user, **facts)
     if changed:
         note_role_change()

@@ -21,7 +21,9 @@ class Email(scim.Email):
 
 
 class Manager(scim.Manager):
-    ref: scim.Reference["User"] | None = Field(None, serialization_alias="$ref", validation_alias="$ref")
+    ref: scim.Reference["User"] | None = Field(  # type: ignore[assignment]
+        None, serialization_alias="$ref", validation_alias="$ref"
+    )
 
 
 class EnterpriseUser(scim.EnterpriseUser):

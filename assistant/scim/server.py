@@ -80,7 +80,7 @@ def _route(request: HttpRequest, key: ApiKey, path: str) -> HttpResponse:
     allowed = ["GET", "PUT", "PATCH", "DELETE"] if name else ["GET", "POST"]
     if method not in allowed:
         return _not_allowed(*allowed)
-    shown = scim.ResponseParameters[kind.MODEL].model_validate(_query(request))
+    shown = scim.ResponseParameters[kind.MODEL].model_validate(_query(request))  # type: ignore[name-defined]
     if method != "GET":
         body = {} if method == "DELETE" else _body(request)
         with audit.atomic(via="SCIM", key=str(key.pk)):

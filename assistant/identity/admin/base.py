@@ -32,7 +32,7 @@ class PersonField(forms.ModelChoiceField):
 
 
 class PeopleField(forms.ModelMultipleChoiceField):
-    label_from_instance = PersonField.label_from_instance  # type: ignore[assignment]
+    label_from_instance = PersonField.label_from_instance
 
 
 class ForAdmins(ListedFiltersOnly):

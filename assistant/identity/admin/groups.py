@@ -42,7 +42,7 @@ class GroupForm(forms.ModelForm):
         super().__init__(*args, **kwargs)
         group, profile = self.instance, groups.profile_of(self.instance)
         members = groups.members_by_hand(group) if group.pk else []
-        self.initial |= {"role": profile.role, "object_id": profile.object_id, "members": members}
+        self.initial.update(role=profile.role, object_id=profile.object_id, members=members)
         self.fields["role"].disabled = group.name == AUDITORS
         self.fields["object_id"].disabled = group.name == AUDITORS or bool(profile.scim_id)
         if profile.scim_id:
