@@ -27,8 +27,9 @@ class StandIns(Practice):
         self.model.default = self._answer
         self.hung_token, self.hung_requests, self.mailbox_answers = None, 0, threading.Event()
         self.throttled = {}  # For each errand whose first try gets a 429, the times of its tries.
-        self.graph.list_messages = self._hanging(self.graph.list_messages)
-        self.graph.send_mail = self._throttling(self._counted(self.graph.send_mail))
+        mail = self.graph.mail
+        mail.list_messages = self._hanging(mail.list_messages)
+        mail.send_mail = self._throttling(self._counted(mail.send_mail))
         self.jobs.launch = self._counted(self.jobs.launch)
 
     def _counted(self, handler):

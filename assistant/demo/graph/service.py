@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from functools import cached_property
 
 from aiohttp import web
 
@@ -9,5 +10,9 @@ from assistant.demo.graph.state import State
 
 
 class Graph(State):
+    @cached_property
+    def mail(self) -> Mail:
+        return Mail(self)
+
     def routes(self) -> Iterable[web.RouteDef]:
-        return [*Mail(self).routes(), *Calendar(self).routes(), *PeopleAndFiles(self).routes()]
+        return [*self.mail.routes(), *Calendar(self).routes(), *PeopleAndFiles(self).routes()]
