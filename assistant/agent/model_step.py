@@ -20,8 +20,9 @@ from assistant.chat.models import Item, Kind, State, ToolCall
 from assistant.llm import context, endpoints
 from assistant.llm.endpoints import Endpoint
 from assistant.llm.errors import BadRequest, BrokenCall, ContextOverflow, ModelError, PassingError
-from assistant.llm.prices import estimate
+from assistant.llm.prices import Tokens, estimate
 from assistant.llm.reply import ENDLESS, LONGEST, Reply
+from assistant.spending import budgets
 from assistant.tools import GuardedTool
 
 RETRY_WAITS = (1.0, 3.0)
@@ -38,34 +39,35 @@ CUT_SHORT = {
 
 def model_step(lease: Lease) -> list[ToolCall]:
     """Ask the model and store its reply. Gives the calls that it made; with none, the run has ended."""
-    _check_limits(lease)
-    try:
-        endpoint = endpoints.for_user(lease.run.user, lease.run.conversation.model)
-    except Problem as problem:
-        raise ModelError(problem.detail) from None
-    step = Step(lease, endpoint)
+    with small_reads.together(user := lease.run.user):
+        _check_limits(lease, standings := budgets.of(user))
+        try:
+            endpoint = endpoints.for_user(user, lease.run.conversation.model)
+        except Problem as problem:
+            raise ModelError(problem.detail) from None
+        step = Step(lease, endpoint, standings)
     return step.store(*step.ask())
 
 
-def _check_limits(lease: Lease) -> None:
+def _check_limits(lease: Lease, standings: list[budgets.Standing]) -> None:
     if lease.root.steps >= settings.DEPUTY_RUN_STEPS:
         raise ModelError(
             phrase("Stopped after %(steps)s steps, the limit for one request.", steps=settings.DEPUTY_RUN_STEPS)
         )
     if lease.seconds_left <= 0:
         raise model_request.out_of_time()
-    if refusal := usage.refusal(lease.run.user_id):
+    if refusal := budgets.refusal(lease.run.user, standings):
         raise ModelError(refusal)
 
 
 class Step:
-    def __init__(self, lease: Lease, endpoint: Endpoint) -> None:
-        self.lease, self.run, self.endpoint = lease, lease.run, endpoint
+    def __init__(self, lease: Lease, endpoint: Endpoint, standings: list[budgets.Standing]) -> None:
+        self.lease, self.run, self.endpoint, self.standings = lease, lease.run, endpoint, standings
         self.item = self._begin()
         self.compaction: Item | None = None  # It counts only once the server has taken the shorter request.
-        with small_reads.together(self.run.user):
-            self.offer = offer.to(self.run.user, self.run.agent)
-            self.system = {"role": "system", "content": system.prompt(self.run.user, self.run.agent, self.offer)}
+        self.offer = offer.to(self.run.user, self.run.agent)
+        self.system = {"role": "system", "content": system.prompt(self.run.user, self.run.agent, self.offer)}
+        self.groups = usage.groups_of(self.run.user)
         self.history = history.of(self.run)
         self.context = context.size_of(endpoint)
         self.sends_pictures = endpoint.profile.takes_images  # No server tells beforehand, so a refusal is how it shows.
@@ -184,7 +186,7 @@ class Step:
         tokens = reply.tokens(request)
         with self.lease.writing(**usage.columns(self.endpoint, tokens)) as transcript:
             if not reply.calls and run.root_id is None:
-                details["notes"] = self._notes()
+                details["notes"] = self._notes() + self._budget_notes(tokens)
             if self.compaction:
                 transcript.change(self.compaction.pk, state=State.DONE, details=asdict(self.history.cuts))
             native = (
@@ -193,7 +195,7 @@ class Step:
             transcript.change(
                 self.item.pk, state=State.DONE, native=native, details=details, **model_request.said(reply)
             )
-            usage.spend(run.user_id, tokens.total, self.endpoint.prices.of(tokens))
+            usage.charge(run.user, self.groups, self.endpoint, tokens)
             calls = [
                 ToolCall.objects.create(
                     run=run,
@@ -209,6 +211,12 @@ class Step:
             elif not calls:
                 end_run.complete(transcript, run)
         return calls
+
+    def _budget_notes(self, tokens: Tokens) -> list[str]:
+        """Each is said once a month in a chat."""
+        recent = (item for item in self.history.items if item.created_at.date() >= budgets.month())
+        said = {code for item in recent for code in item.details.get("notes", ())}
+        return sorted(budgets.warnings(self.standings, self.endpoint.prices.of(tokens)) - said)
 
     def _notes(self) -> list[str]:
         own = [item for item in self.history.items if item.run_id == self.run.pk]

@@ -205,15 +205,39 @@ class Handle(models.Model):
 
 
 class Usage(models.Model):
-    """One person's tokens on one day (UTC). Apart from runs, so that deleting a conversation does not refund them."""
+    """One person's use of one model on one day (UTC). Apart from runs, so that deleting a chat refunds nothing."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="usage", db_index=False)
-    day = models.DateField()
-    tokens = models.PositiveBigIntegerField(default=0)
+    day = models.DateField(db_index=True)
+    model = models.CharField(max_length=50, blank=True)
+    membership = models.CharField(max_length=64, blank=True)  # A hash of `groups`, so that a move starts a new row.
+    tokens = models.PositiveBigIntegerField(default=0)  # All that the first release counted.
+    prompt_tokens = models.PositiveBigIntegerField(default=0)
+    cached_tokens = models.PositiveBigIntegerField(default=0)  # A part of the prompt's.
+    completion_tokens = models.PositiveBigIntegerField(default=0)
     cost = models.DecimalField(max_digits=18, decimal_places=8, default=0)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["user", "day"], name="one_usage_per_day")]
+        verbose_name = verbose_name_plural = _("usage")
+        constraints = [
+            models.UniqueConstraint(fields=["user", "day", "model", "membership"], name="one_usage_per_day_and_model")
+        ]
 
     def __str__(self) -> str:
         return f"{self.tokens} tokens on {self.day}"
+
+
+class UsageGroup(models.Model):
+    """A group that the person was in at the time. What they used stays with it when they leave or it is deleted."""
+
+    usage = models.ForeignKey(Usage, models.CASCADE, related_name="groups")
+    group_id = models.IntegerField()
+    name = models.CharField(max_length=150)
+    day = models.DateField()  # The usage's, so that an index finds a group's month.
+
+    class Meta:
+        default_permissions = []
+        indexes = [models.Index(fields=["group_id", "day"])]
+
+    def __str__(self) -> str:
+        return self.name

@@ -9,7 +9,13 @@ from assistant.chat.models import CallStatus, Item, Run, ToolCall
 
 READS_FAILED, NOTHING_READ, NOTHING_CHANGED = "reads_failed", "nothing_read", "nothing_changed"
 IMAGES_UNSEEN = "images_unseen"
+BUDGET_LOW, SHARED_BUDGET_LOW = "budget_low", "shared_budget_low"
+WARNINGS = (READS_FAILED, IMAGES_UNSEEN, BUDGET_LOW, SHARED_BUDGET_LOW)
 WORDS = {
+    BUDGET_LOW: gettext_noop("Your budget for this month is running out. Your Account page shows what is left."),
+    SHARED_BUDGET_LOW: gettext_noop(
+        "A budget that you share with others is running out this month. Your Account page shows what is left."
+    ),
     IMAGES_UNSEEN: gettext_noop("This model takes no pictures, so it has not seen yours."),
     READS_FAILED: gettext_noop("Nothing was read: every attempt failed, so this answer rests on no result."),
     NOTHING_READ: gettext_noop("Nothing was read."),
@@ -32,9 +38,7 @@ def of(run: Run, guarded: set[str], *, made_calls: bool, reports: bool) -> list[
 
 
 def worded(codes: list[str]) -> list[dict[str, Any]]:
-    return [
-        {"code": code, "text": gettext(WORDS[code]), "warns": code in (READS_FAILED, IMAGES_UNSEEN)} for code in codes
-    ]
+    return [{"code": code, "text": gettext(WORDS[code]), "warns": code in WARNINGS} for code in codes]
 
 
 def footer(answer: Item) -> str:

@@ -51,7 +51,7 @@ def _recent() -> QuerySet[Usage]:
 
 
 def _days() -> list[dict[str, Any]]:
-    rows = _recent().values_list("day").annotate(Sum("tokens"), Count("user"))
+    rows = _recent().values_list("day").annotate(Sum("tokens"), Count("user", distinct=True))
     used = {day: {"tokens": tokens, "people": people} for day, tokens, people in rows}
     peak = max((day["tokens"] for day in used.values()), default=0) or 1
     days: list[dict[str, Any]] = []

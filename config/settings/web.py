@@ -18,6 +18,7 @@ INSTALLED_APPS = [
     "assistant.upkeep",
     "assistant.agent",
     *DEPUTY_ABILITIES,
+    "assistant.spending",
     "assistant.chat",
     *DEPUTY_INTEGRATIONS,
     "assistant.files",

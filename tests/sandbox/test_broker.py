@@ -15,6 +15,7 @@ from approvals.base import threads
 from approvals.models import Approval
 from assistant.chat.models import Usage
 from assistant.demo.model import Fail, Say
+from assistant.llm.prices import Prices
 from sandbox import actions, addresses
 from sandbox.broker import attempts, callers, routes, server, strangers
 from sandbox.broker.server import SOCKET, Broker
@@ -161,6 +162,16 @@ def test_a_task_past_its_budget_fails_and_says_so(alice, started, post, practice
     task.refresh_from_db()
     assert (task.ending, "budget of 1,000 tokens" in task.reason) == ("failed", True)
     assert practice.model.requests == []
+
+
+def test_a_task_counts_against_the_monthly_budget_and_is_stopped_by_it(alice, started, post, settings, deputy):
+    settings.DEPUTY_LLM_PRICE = Prices.parse("9000,9000,9000")
+    alice.groups.create(name="Sales")
+    deputy("budgets", "set", "0.01", "--group", "Sales")
+    task = started(alice)
+    assert [post(task.token).status_code for _ in range(2)] == [200, 403]
+    task.refresh_from_db()
+    assert (task.ending, "Sales has used its monthly budget" in task.reason) == ("failed", True)
 
 
 def test_the_stop_switch_closes_the_way_out(alice, root, started, post):

@@ -88,9 +88,8 @@ class ModelAnswer:
 
     def charge(self) -> tuple[int, Decimal]:
         tokens = Tokens() if self._refused else self._reply.tokens(self._request)
-        cost = self._endpoint.prices.of(tokens)
-        usage.spend(self._task.user_id, tokens.total, cost)
-        return tokens.total, cost
+        usage.charge(self._task.user, usage.groups_of(self._task.user), self._endpoint, tokens)
+        return tokens.total, self._endpoint.prices.of(tokens)
 
     def _mend_calls(self) -> None:
         """Some servers give no ids, or the same ones in every answer."""

@@ -7,12 +7,13 @@ from django.conf import settings
 from approvals.base.errors import Unavailable
 from approvals.base.long_calls import long_call
 from assistant.abilities.coding.answers import ModelAnswer, endpoint_for
-from assistant.chat import calls, usage
+from assistant.chat import calls
 from assistant.identity import client
 from assistant.identity.errors import ServiceError
 from assistant.identity.models import User
 from assistant.integrations.mcp import serving
 from assistant.llm import context
+from assistant.spending import budgets
 from sandbox import patches
 from sandbox.models import Status, Task
 from sandbox.provider import Model
@@ -40,7 +41,7 @@ class AssistantProvider:
             raise Unavailable(error) from None
 
     def usage_refusal(self, user: User) -> str:
-        return usage.refusal(user.pk)
+        return budgets.refusal(user, budgets.of(user))
 
     def mcp_servers(self, user: User) -> set[str]:
         return serving.server_names(user)

@@ -44,7 +44,7 @@ class Source(BaseModel):
 class Note(BaseModel):
     """Deputy's own word on an answer, from the run's record."""
 
-    code: Literal["reads_failed", "nothing_read", "nothing_changed", "images_unseen"]
+    code: Literal["reads_failed", "nothing_read", "nothing_changed", "images_unseen", "budget_low", "shared_budget_low"]
     text: str
 
 

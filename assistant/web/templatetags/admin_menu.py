@@ -26,6 +26,8 @@ KNOWN = {
     "identity.connection": ("plug", _("The accounts that people have connected. Their tokens are never shown.")),
     "identity.apikey": ("key", _("The keys with which programs act as a person.")),
     "llm.languagemodel": ("spark", _("The models that people can pick, with their prices.")),
+    "spending.budget": ("clock", _("What people and groups may spend on the models in a month.")),
+    "chat.usage": ("download", _("Tokens and cost by person, group and model, to read and to export.")),
     "mcp.server": ("server", _("Servers that give Deputy more tools.")),
     "operations.operation": ("play", _("Jobs that Deputy can start in your automation, once approved.")),
     "huaweicloud.agency": ("cloud", _("The Huawei Cloud agency through which Deputy lists IAM users.")),

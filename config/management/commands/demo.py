@@ -112,7 +112,7 @@ class Command(BaseCommand):
 def _server_environment(practice: Practice) -> dict[str, str]:
     # Not constants: marking a string reads the settings, which `isolate` must come before.
     banner = gettext_noop("Demo: the services are stand-ins, and the model is a script. No mail is really sent.")
-    variables = practice.environment()
+    variables = practice.environment() | {"DEPUTY_LLM_PRICE": "2,0.2,8"}  # So that budgets have something to count.
     if settings.DEPUTY_LLM_URL:
         variables = {name: value for name, value in variables.items() if not name.startswith("DEPUTY_LLM_")}
         banner = gettext_noop("Demo: the services are stand-ins, and the model is yours. No mail is really sent.")

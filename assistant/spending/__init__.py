@@ -1,0 +1,1 @@
+"""Monthly budgets, and what people, groups and models have used."""
