@@ -20,4 +20,5 @@ class OverviewAdmin(CustomPages):
         return [self.route("", self.overview, "changelist")]
 
     def overview(self, request: HttpRequest) -> HttpResponse:
-        return self.show(request, "monitoring/overview.html", title=_("Overview"), **overview.describe())
+        days = {str(length): length for length in overview.PERIODS}.get(request.GET.get("days", ""), overview.DAYS)
+        return self.show(request, "monitoring/overview.html", title=_("Overview"), **overview.describe(days))

@@ -1,25 +1,27 @@
 """What the admin's overview shows. It has who and how much, and never what was said."""
 
-from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Q, QuerySet, Sum
-from django.utils import timezone
+from django.db.models import Q, Sum
 from django.utils.translation import gettext as _
 
-from assistant.chat.models import Usage
+from assistant.chat import usage
 from assistant.identity.models import User
 from assistant.monitoring import state
+from assistant.monitoring.trends import Period
+from assistant.spending import budgets
 from sandbox.models import Task
 
 DAYS = 30
+PERIODS = (7, DAYS, 90)
 ROWS = 10
 
 
-def describe() -> dict[str, Any]:
+def describe(days: int = DAYS) -> dict[str, Any]:
     waiting, unknown = state.waiting_approvals(), state.unknown_outcomes()
-    runs, days = state.active_runs(), _days()
+    runs, period = state.active_runs(), Period(days)
+    plots = period.plots()
     return {
         "troubles": _troubles(),
         "working": runs["queued"] + runs["running"],
@@ -29,10 +31,13 @@ def describe() -> dict[str, Any]:
         "unknown_count": unknown.count(),
         "unknown": unknown.select_related("requester").order_by("-created_at")[:ROWS],
         "days": days,
-        "today": days[-1],
-        "tokens": sum(day["tokens"] for day in days),
-        "peak": max(day["tokens"] for day in days),
-        "people": _people(),
+        "periods": PERIODS,
+        "plots": plots,
+        "people_today": plots["people"].series[0].values[-1],
+        "month_cost": budgets.spent_by_everyone(),
+        "standings": [standing for standing in budgets.of_everyone() if standing.low][:ROWS],
+        "warned": period.warned_and_approved().select_related("requester").order_by("-created_at")[:ROWS],
+        "people": _people(period),
         "budget": settings.DEPUTY_DAILY_TOKENS,
     }
 
@@ -46,29 +51,12 @@ def _troubles() -> list[str]:
     return troubles
 
 
-def _recent() -> QuerySet[Usage]:
-    return Usage.objects.filter(day__gt=timezone.now().date() - timedelta(days=DAYS))
-
-
-def _days() -> list[dict[str, Any]]:
-    rows = _recent().values_list("day").annotate(Sum("tokens"), Count("user", distinct=True))
-    used = {day: {"tokens": tokens, "people": people} for day, tokens, people in rows}
-    peak = max((day["tokens"] for day in used.values()), default=0) or 1
-    days: list[dict[str, Any]] = []
-    for ago in reversed(range(DAYS)):
-        date = timezone.now().date() - timedelta(days=ago)
-        day = used.get(date, {"tokens": 0, "people": 0})
-        height = -(-100 * day["tokens"] // peak)  # Rounded up, so that any use shows.
-        days.append({"date": date, **day, "x": 10 * len(days) + 1, "y": 100 - height, "height": height})
-    return days
-
-
-def _people() -> list[dict[str, Any]]:
-    """Those who used the most, and all who are at today's budget."""
-    today = Sum("tokens", filter=Q(day=timezone.now().date()), default=0)
-    rows = _recent().values("user").annotate(total=Sum("tokens"), today=today).order_by("-total", "user")
+def _people(period: Period) -> list[dict[str, Any]]:
+    """Those who used the most, and all who are at today's limit."""
+    today = Sum("tokens", filter=Q(day=usage.today()), default=0)
+    rows = period.used().values("user").annotate(total=Sum("tokens"), today=today, spent=Sum("cost"))
     budget = settings.DEPUTY_DAILY_TOKENS
-    marked = [{**row, "exhausted": 0 < budget <= row["today"]} for row in rows]
+    marked = [{**row, "exhausted": 0 < budget <= row["today"]} for row in rows.order_by("-spent", "-total", "user")]
     shown = [row for place, row in enumerate(marked) if place < ROWS or row["exhausted"]]
     users = User.objects.in_bulk([row["user"] for row in shown])
     return [{**row, "user": users[row["user"]]} for row in shown]

@@ -85,6 +85,10 @@ def spent_by(user: User) -> Decimal:
     return _sum(Usage.objects.filter(user=user))
 
 
+def spent_by_everyone() -> Decimal:
+    return _sum(Usage.objects.all())
+
+
 def refusal(user: User, standings: list[Standing]) -> str:
     """Why the model may not be asked for this person now, or "" if it may."""
     if not (budget := next((standing.budget for standing in standings if standing.used_up), None)):
@@ -124,7 +128,7 @@ def _shared(budgets: list[Budget]) -> list[Standing]:
     rows = UsageGroup.objects.filter(group_id__in=by_group, day__gte=month())
     spent = dict(rows.values_list("group_id").annotate(Sum("usage__cost"))) if by_group else {}
     standings = [Standing(budget, _exact(spent.get(pk, Decimal(0)))) for pk, budget in by_group.items()]
-    return standings + [Standing(b, _sum(Usage.objects.all())) for b in budgets if b.scope == Scope.EVERYONE]
+    return standings + [Standing(b, spent_by_everyone()) for b in budgets if b.scope == Scope.EVERYONE]
 
 
 def _sum(rows: QuerySet[Usage]) -> Decimal:

@@ -52,3 +52,22 @@ def services(stage):
     root = stage.person("root").go("/admin/mcp/server/").shoot("admin-mcp").click(FIRST_ROW).shoot("admin-mcp-server")
     root.go("/admin/operations/operation/").shoot("admin-operations").click(FIRST_ROW).shoot("admin-operation")
     root.go("/admin/huaweicloud/agency/").click(FIRST_ROW).shoot("admin-huawei-cloud")
+
+
+def budgets(stage):
+    bob = stage.person("bob").ask("word " * 3000)
+    root = stage.person("root").go("/admin/spending/budget/").shoot("admin-budgets-empty")
+    root.go("/admin/spending/budget/add/").fill(scope="person", amount="0.02").click("[name=_save]")
+    root.shoot("admin-budget-refused").page.select_option("#id_user", label="bob (Bob Okafor)")
+    root.click("[name=_save]").see(".standings")
+    stage.demo.run("budgets", "set", "500", "--everyone")
+    while not bob.page.locator(".answer-warning").count():
+        bob.ask("word " * 600)
+    bob.shoot("budget-warning")
+    while not bob.page.locator("#transcript .notice.danger").count():
+        bob.ask("word " * 600)
+    bob.shoot("budget-stop").go("/account/").shoot("budget-account")
+    root.go("/admin/spending/budget/").shoot("admin-budgets")
+    root.go("/admin/chat/usage/").shoot("admin-usage").fill(by="group").click(".filters .primary")
+    root.shoot("admin-usage-groups")
+    stage.demo.run("budgets", "remove", "--person", "bob")

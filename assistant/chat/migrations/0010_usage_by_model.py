@@ -8,7 +8,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('chat', '0008_phrases'),
+        ('chat', '0009_answering_again_and_topics'),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
