@@ -20,10 +20,10 @@ class Phrase(str):
         return self  # So that it survives `str(error)`.
 
 
-def phrase(message: str, /, **values: object) -> str:
-    """The message has a %(name)s for each value. A value may be a phrase, or an exception that was given one."""
+def phrase(text: str, **values: object) -> str:
+    """The text has a %(name)s for each value. A value may be a phrase, or an exception that was given one."""
     texts = {name: str(value) for name, value in values.items()}
-    return _make((message % texts).strip(), message, texts)
+    return _make(_filled(text, texts), text, texts)
 
 
 def told_as(original: str, text: str) -> str:
@@ -35,7 +35,7 @@ def translated(text: str) -> str:
     """A phrase in the active language, and any other text unchanged."""
     if isinstance(text, Phrase):
         with suppress(KeyError, ValueError, TypeError):  # A translation whose placeholders are wrong.
-            return (gettext(text.message) % {name: translated(value) for name, value in text.values.items()}).strip()
+            return _filled(gettext(text.message), {name: translated(value) for name, value in text.values.items()})
     return text
 
 
@@ -50,6 +50,11 @@ def from_json(stored: Any) -> str:
     if isinstance(stored, str):
         return stored
     return _make(stored["text"], stored["message"], {name: from_json(each) for name, each in stored["values"].items()})
+
+
+def _filled(message: str, values: dict[str, str]) -> str:
+    """Without values, a percent sign is only itself, as in Django's own messages."""
+    return (message % values).strip() if values else message
 
 
 def _make(text: str, message: str, values: dict[str, str]) -> Phrase:

@@ -278,7 +278,7 @@ def _escape(segment: object) -> str:
     if isinstance(segment, Verbatim):
         return segment
     if (text := str(segment)) in ("", ".", ".."):
-        raise ServiceError(phrase("%(text)s is not a valid name or id.", text=repr(text)), code="invalid")
+        raise ServiceError(phrase("%(value)s is not a valid name or id.", value=repr(text)), code="invalid")
     return quote(text, safe="", errors="replace")
 
 

@@ -1,10 +1,15 @@
+from datetime import timedelta
+
 import pytest
+import time_machine
+from django.utils import timezone
 
 from approvals import quorum
 from approvals.audit.models import Entry
 from approvals.models import Approval
 from assistant.abilities.operations import actions
 from assistant.abilities.operations.models import Operation
+from assistant.agent import tasks
 from assistant.demo.model import Calls, Say
 from assistant.identity import secrets
 from assistant.identity.models import Secret
@@ -56,21 +61,32 @@ def test_an_endpoint_that_drops_the_connection_is_not_called_again(chat, propose
 
 
 @pytest.mark.parametrize(
-    ("failure", "outcome", "launches"),
+    ("failure", "outcome"),
     [
-        ({"status": 429, "headers": {"Retry-After": "0.01"}}, "succeeded", 1),
-        ({"status": 429, "headers": {"Retry-After": "600"}}, "failed", 0),
-        ({"status": 401}, "failed", 0),
-        ({"status": 200, "body": b"\xff\x00<html>"}, "succeeded", 0),
+        ({"status": 401}, "failed"),
+        ({"status": 200, "body": b"\xff\x00<html>"}, "succeeded"),
     ],
 )
-def test_the_outcome_follows_the_endpoints_answer(chat, propose, operations, root, failure, outcome, launches):
+def test_the_outcome_follows_the_endpoints_answer(chat, propose, operations, root, failure, outcome):
     propose(operation())
     operations.fail("POST", "*", **failure)
     chat.decide(card := chat.card)
     chat.decide(card, *ENDING, by=root)
-    assert (Approval.objects.get().outcome, len(operations.launched)) == (outcome, launches)
-    assert [launch.idempotency_key for launch in operations.launched] == [str(card.pk)] * launches
+    assert (Approval.objects.get().outcome, len(operations.launched)) == (outcome, 0)
+
+
+@pytest.mark.parametrize("pause", [0.01, 600])
+def test_an_endpoint_that_asks_for_a_pause_is_called_again_once_it_is_over(chat, propose, operations, root, pause):
+    propose(operation())
+    operations.fail("POST", "*", status=429, headers={"Retry-After": str(pause)})
+    chat.decide(card := chat.card)
+    chat.decide(card, by=root)
+    assert (Approval.objects.get().outcome, operations.launched) == (None, [])
+    with time_machine.travel(timezone.now() + timedelta(seconds=pause + 1)):
+        tasks.sweep()
+        chat.work(*ENDING)
+    assert Approval.objects.get().outcome == "succeeded"
+    assert [launch.idempotency_key for launch in operations.launched] == [str(card.pk)]
 
 
 def test_a_secret_saved_with_a_new_url_at_the_last_moment_does_not_go_to_the_old_one(

@@ -64,3 +64,9 @@ def test_a_stored_phrase_keeps_its_values_and_the_phrases_among_them(alice, ask)
 def test_other_text_shows_as_it_was_stored(alice, ask, text):
     with translation.override("zh-hans"):
         assert phrases.translated(stored(ask(alice), text)) == text
+
+
+@pytest.mark.parametrize("text", ["The disk is 100% full.", "5% saved", "No %(provider)s account."])
+def test_a_phrase_without_values_may_hold_a_percent_sign(text):
+    with translation.override("zh-hans"):
+        assert phrases.translated(phrases.phrase(text=text)) == text

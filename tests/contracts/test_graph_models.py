@@ -78,10 +78,11 @@ def test_the_sdk_knows_every_field_that_the_tools_send(toolbox, practice):
     bodies = [request.json for request in practice.graph.received("POST", "*")]
     # The SDK spells an action's parameters with capitals. Graph ignores their case, and its documents use none.
     bodies = [{name[0].upper() + name[1:]: value for name, value in body.items()} for body in bodies]
-    for name, body in zip(["SendMailPostRequestBody", "ReplyPostRequestBody"], bodies, strict=True):
-        message = parsed(name, body).message
-        assert (message.body.content_type.value, message.body.content) == ("text", "Hello")
-        assert message.internet_message_headers[0].name == "x-deputy-approval"
+    sent, reply = map(parsed, ["SendMailPostRequestBody", "ReplyPostRequestBody"], bodies)
+    assert (sent.message.body.content_type.value, sent.message.body.content) == ("text", "Hello")
+    assert (reply.message.body, "Hello" in reply.comment) == (None, True)  # Graph refuses a reply that has both.
+    assert [each.message.internet_message_headers[0].name for each in (sent, reply)] == ["x-deputy-approval"] * 2
+    assert len(bodies) == 2
 
 
 @pytest.mark.slow

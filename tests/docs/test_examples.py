@@ -30,7 +30,7 @@ def run_example(deputy, page, containing):
 def test_an_it_lead_follows_the_manual(installation, practice):
     deputy = installation
     deputy.add_user("alice", "--group", "sre")
-    assert deputy.url in run_example(deputy, "sign-in.md", "users link ann").splitlines()[-1]
+    assert deputy.url in run_example(deputy, "sign-in.md", "users add ann").splitlines()[-1]
 
     for page, name in (("api.md", "alice"), ("sign-in.md", "ann")):
         practice.model.script(Say(f"Hello, {name}."))
