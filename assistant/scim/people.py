@@ -154,7 +154,7 @@ def _object_id(person: Any) -> UUID | None:
 def _require_free_name(person: Any, own: ProvisionedPerson | None) -> None:
     if not 0 < len(person.user_name.strip()) <= len(person.user_name) <= LONGEST_NAME:
         raise InvalidValueException(detail=f"userName needs 1 to {LONGEST_NAME} characters.")
-    if records().filter(folded_name=person.user_name.lower()).first() not in (None, own):
+    if ProvisionedPerson.objects.filter(folded_name=person.user_name.lower()).first() not in (None, own):
         raise UniquenessException(detail=f"There is already a user with the userName {person.user_name!r}.")
 
 

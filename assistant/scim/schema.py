@@ -101,9 +101,9 @@ def stored_resource(model: Any, kind: str, record: ScimRecord) -> Any:
 
 
 def attributes_of(resource: Any, *left_out: str) -> dict[str, Any]:
-    """What is stored as it was sent."""
+    """What is stored as it was sent. Not `schemas`, where Entra names one that this server does not announce."""
     attributes = resource.model_dump()
-    for name in ("id", "meta", *left_out):
+    for name in ("id", "meta", "schemas", *left_out):
         attributes.pop(name, None)
     if len(json.dumps(attributes, ensure_ascii=False).encode()) > MOST_ATTRIBUTE_BYTES:
         raise scim.InvalidValueException(detail=f"The attributes are longer than {MOST_ATTRIBUTE_BYTES} bytes.")

@@ -1,6 +1,8 @@
+from assistant.demo.people import People
 from tests.e2e.screenshots.camera import PHONE
 from tests.e2e.screenshots.scenes.cards import WITH_AN_ADMIN
 from tests.e2e.screenshots.visitor import DECIDE, Visitor
+from tests.support import provisioner
 
 FIRST_ROW = "#result_list tbody a"
 
@@ -46,6 +48,23 @@ def people(stage):
     other_tab = Visitor(root.page.context.new_page(), stage.camera).go(root.page.url)
     other_tab.click("[name=auditor]").click("[name=_save]").see(".notice.success").page.close()
     root.click("[name=_save]").shoot("admin-stale-form")
+
+
+def directory(stage):
+    root = stage.person("root").go("/account/")
+    root.page.check("[name=key-scopes][value=scim]")
+    root.shoot("account-scim-key").fill(**{"key-name": "Entra"}).page.press("[name=key-name]", "Enter")
+    key = root.page.get_by_text("dpt_").or_(root.page.locator("[value^=dpt_]")).first
+    people = People()
+    with provisioner.client(stage.demo.url, key.get_attribute("value") or key.inner_text()) as http:
+        entra, teams = provisioner.Provisioner(http), provisioner.staff(people)
+        entra.provision(dict(list(teams.items())[:2]))
+        entra.move(people["bruno.abe"], teams, "Sales Lagos")
+        entra.set_active(people["bruno.abe"], False)
+    root.go("/admin/auth/group/").shoot("admin-groups")
+    root.go("/admin/auth/group/?q=Lagos").click(FIRST_ROW).shoot("admin-group")
+    root.go("/admin/identity/user/?q=bruno").shoot("admin-people-provisioned").click(FIRST_ROW).shoot("admin-leaver")
+    root.go("/admin/audit/entry/?person=bruno.abe").shoot("admin-leaver-log")
 
 
 def services(stage):
