@@ -94,12 +94,29 @@ class Attachment(Frozen):
     reference: str  # By which the approval's owner finds the content.
 
 
+class Caution(Frozen):
+    """A warning that the tool itself gives."""
+
+    message: str  # A message id, which may have a %(name)s.
+    name: str = ""
+    grave: bool = False
+
+
+class Publication(Frozen):
+    """The repository in which the card's text will stand, for all who can read there."""
+
+    repository: str
+    public: bool
+    url: str = ""  # An address below this one in the action's outcome becomes a link.
+
+
 class Preview(Frozen):
     title: str
     account: str = ""  # The acting account, as its owner knows it.
     facts: tuple[Fact, ...] = ()
     body: str = ""  # The whole text that is sent, run or applied.
     body_kind: Literal["text", "markdown", "command", "diff"] = "text"
+    diff: str = ""  # A change that goes along with the text.
     signature: str = ""  # The person's own, which follows the body.
     quote: Quote | None = None
     attachments: tuple[Attachment, ...] = ()
@@ -107,6 +124,9 @@ class Preview(Frozen):
     items: tuple[Item, ...] = ()
     items_argument: str = ""  # The argument that is a list, with one entry for each item.
     suspicion: Suspicion | None = None
+    cautions: tuple[Caution, ...] = ()
+    publication: Publication | None = None
+    disclosed: Origin | None = None  # Something private of which a publication repeats a part.
     marks: frozenset[Mark] = frozenset()
     # Not shown, but part of the digest: the account's id, the state of a thread, a tool's definition.
     bound: dict[str, Any] = {}

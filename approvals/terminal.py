@@ -22,7 +22,8 @@ def card_text(approval: Approval, viewer: Any = None) -> str:
         # The bar keeps the text from posing as a line of the card itself.
         body = [f"  | {line}" for line in as_text(card.text, exact=card.body_kind in ("command", "diff")).split("\n")]
         quote = [f"  > {line}" for line in as_text(card.quote.text).split("\n")] if card.quote else []
-    return "\n".join([*head, *(body if card.text else []), *quote, *foot])
+        diff = [f"  | {line}" for line in as_text(card.diff, exact=True).split("\n")] if card.diff else []
+    return "\n".join([*head, *(body if card.text else []), *diff, *quote, *foot])
 
 
 def _one_line(text: str) -> str:

@@ -19,7 +19,7 @@ def access_task(user: Any, name: str) -> Task:
 
 
 def access_artifact(task: Task, artifact_id: object) -> Artifact:
-    return _one(task.artifacts, pk=artifact_id)
+    return _one(task.downloads, pk=artifact_id)
 
 
 def access_by_pk(user: Any, pk: object) -> Task:

@@ -28,8 +28,11 @@ ACTION = "start_coding_task"  # A rule that denies the chat's tool closes the AP
 ENDED = phrase("The task has ended.")
 
 
-def submit(user: Any, spec: Spec, *, origin: str = "", any_folder: bool = False) -> Task:
-    """Queue a task. `any_folder` is for an operator at the machine's own terminal."""
+def submit(user: Any, spec: Spec, *, origin: str = "", any_folder: bool = False, follows: Task | None = None) -> Task:
+    """Queue a task. `any_folder` is for an operator at the machine's own terminal.
+
+    A task that `follows` another has the spec that `follow_ups.spec_for` gave.
+    """
     if denial := rules.refusal(ACTION):
         audit.record("sandbox.refused", actor=user, action=ACTION, outcome="denied")
         raise rules.Refused(denial)
@@ -39,7 +42,8 @@ def submit(user: Any, spec: Spec, *, origin: str = "", any_folder: bool = False)
     request = storable_json(policy.admit(spec, model.id))
     policy.check_mcp_servers(spec, provider().mcp_servers(user))
     try:
-        sources.check(spec.workspace)
+        if not follows:
+            sources.check(spec.workspace)
     except HostRefused as error:
         audit.record("sandbox.source", actor=user, outcome="refused", recipients=[str(error.host)])
         raise
@@ -47,7 +51,10 @@ def submit(user: Any, spec: Spec, *, origin: str = "", any_folder: bool = False)
     task = Task(pk, user=user, name=spec.task_id or str(pk), title=storable(spec.title), request=request, origin=origin)
     task.model_name = model.name
     _check_room(task)  # Once before the upload is stored, and again under the lock.
-    task.source = sources.keep(spec.workspace, f"tasks/{pk.hex}-source", any_folder)
+    if follows:
+        task.follows, task.first_id, task.base_commit = follows, follows.first_id or follows.pk, follows.base_commit
+    else:
+        task.source = sources.keep(spec.workspace, f"tasks/{pk.hex}-source", any_folder)
     try:
         if problem := hosts.problem():
             raise Unavailable(problem, code="sandbox_unavailable")
@@ -68,7 +75,8 @@ def _queue(task: Task) -> None:
     journal.emit(task, "task_created", mode=spec.mode)
     journal.emit(task, "task_queued", position=Task.objects.queued().count())
     allowed = {"egress": spec.broker_policy.allow_egress_hosts, "auto_approve": spec.hitl_policy.auto_approve}
-    journal.record("task.submitted", task, actor=task.user, mode=spec.mode, workspace=spec.workspace.kind, **allowed)
+    start: dict[str, Any] = {"follows": task.follows_id} if task.follows_id else {"workspace": spec.workspace.kind}
+    journal.record("task.submitted", task, actor=task.user, mode=spec.mode, **start, **allowed)
     journal.wake(task)
 
 
@@ -149,5 +157,9 @@ def delete(task: Task, by: Any) -> None:
     with journal.locked(task) as row:
         if not row.ended_at:
             raise Conflict(_("The task has not ended. Abort it first."), code="task_running")
+        if row.follow_ups.filter(ended_at=None, phase="").exists():
+            raise Conflict(
+                _("A follow-up still needs this task's files. Wait until it has started."), code="task_needed"
+            )
         journal.record("task.deleted", row, actor=by)
         row.delete()

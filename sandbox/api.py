@@ -10,9 +10,9 @@ from approvals.audit import paging
 from approvals.base.errors import Invalid, Problem, TooLarge, explain
 from approvals.base.scopes import require_scope
 from approvals.base.text import storable
-from sandbox import access, actions, decisions, payloads, streaming
+from sandbox import access, actions, decisions, follow_ups, payloads, streaming
 from sandbox.models import Artifact, Kind, Status, Task
-from sandbox.spec import Spec
+from sandbox.spec import MAX_INSTRUCTIONS, Name, Spec
 from sandbox.workspace.sources import MAX_INLINE_MB
 
 router = Router(tags=["Coding tasks"])
@@ -49,6 +49,8 @@ class TaskOut(Schema):
     cost: float
     last_event_id: int
     url: str
+    follows: str | None
+    base_commit: str
 
 
 class TaskList(Schema):
@@ -61,6 +63,11 @@ class TaskDecision(Schema):
     choice: Literal["approve", "reject", "revise", "abort"]
     feedback: str | None = None
     idempotency_key: str | None = Field(None, max_length=200)
+
+
+class FollowUp(Schema):
+    instructions: str = Field(max_length=MAX_INSTRUCTIONS)
+    task_id: Name | None = None
 
 
 class ArtifactOut(Schema):
@@ -125,7 +132,7 @@ def list_tasks(
 ) -> dict[str, Any]:
     """Your tasks, newest first."""
     require_scope(request, "tasks")
-    rows = access.tasks_of(request.user)
+    rows = access.tasks_of(request.user).select_related("follows")
     page = paging.page(rows.filter(status=status) if status else rows, cursor, size=limit)
     return {"items": [payloads.of_task(task) for task in page.items], "next_cursor": page.next_cursor}
 
@@ -167,9 +174,17 @@ def abort_task(request: HttpRequest, task_id: str) -> dict[str, Any]:
     return get_task(request, task_id)
 
 
+@router.post("/tasks/{task_id}/follow-ups", response={201: TaskOut})
+def follow_up_task(request: HttpRequest, task_id: str, body: FollowUp) -> Answer[dict[str, Any]]:
+    """Start a task that goes on from this one's files. Its patch holds the changes of both."""
+    earlier = _task(request, task_id)
+    spec = follow_ups.spec_for(earlier, body.instructions, body.task_id)
+    return Answer(201, payloads.of_task(actions.submit(request.user, spec, follows=earlier)))
+
+
 @router.get("/tasks/{task_id}/artifacts", response=ArtifactList)
 def list_artifacts(request: HttpRequest, task_id: str) -> dict[str, Any]:
-    return {"items": [payloads.of_artifact(artifact) for artifact in _task(request, task_id).artifacts.all()]}
+    return {"items": [payloads.of_artifact(artifact) for artifact in _task(request, task_id).downloads]}
 
 
 @router.get("/tasks/{task_id}/artifacts/{artifact_id}")

@@ -7,11 +7,13 @@ from django.utils.translation import gettext as _
 
 from approvals.base import phrases
 from approvals.models import Vote
-from sandbox import patches, story
+from sandbox import follow_ups, patches, story
 from sandbox.models import Artifact, Kind, Task
+from sandbox.provider import provider
 
 STEPS_SHOWN = 100
 FILES_SHOWN = 200
+FOLLOW_UPS_SHOWN = 5
 
 
 def version(task: Task) -> str:
@@ -26,7 +28,7 @@ def draw(task: Task) -> SafeString:
     waiting = task.open_decisions()
     steps = _steps(task, {str(decision.approval_id) for decision in waiting})
     files = patches.of(task) if task.ended_at else []
-    artifacts = list(task.artifacts.all()) if task.ended_at else []
+    artifacts = list(task.downloads) if task.ended_at else []
     context = {
         "task": task,
         "version": drawn,
@@ -40,6 +42,9 @@ def draw(task: Task) -> SafeString:
         "patch": next((artifact for artifact in artifacts if artifact.type == Artifact.Type.DIFF), None),
         "others": [artifact for artifact in artifacts if artifact.type != Artifact.Type.DIFF],
         "expired": task.ended_at and task.host and not artifacts,
+        "pull_request_page": files and provider().pull_request_page(task),
+        "can_go_on": task.ended_at and not follow_ups.obstacle(task),
+        "follow_ups": task.follow_ups.order_by("-created_at")[:FOLLOW_UPS_SHOWN] if task.ended_at else [],
         "days": settings.DEPUTY_SANDBOX_ARTIFACT_DAYS,
     }
     return render_to_string("sandbox/card.html", context)

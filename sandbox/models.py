@@ -52,6 +52,10 @@ class Task(models.Model):
     source = models.CharField(max_length=200, blank=True)  # An uploaded workspace's name in the storage.
     origin = models.CharField(max_length=100, blank=True)  # For the provider: what waits for this task.
     reported = models.BooleanField(default=False)
+    base_commit = models.CharField(max_length=64, blank=True)  # Of a repository, once it has been fetched.
+    # A follow-up goes on from an earlier task's files. It keeps the id of the first of them, whichever are deleted.
+    follows = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="follow_ups")
+    first_id = models.UUIDField(null=True, blank=True)
 
     status = models.CharField(_("status"), max_length=24, choices=Status, default=Status.QUEUED)
     # The status that it will end with. Anyone may set it, once; the task's worker then winds it up.
@@ -108,6 +112,10 @@ class Task(models.Model):
     def model_choice(self) -> str:
         """A task from before models had names knows only the server's."""
         return self.model_name or self.spec.opencode_profile.model
+
+    @property
+    def downloads(self) -> "models.QuerySet[Artifact]":
+        return self.artifacts.exclude(type=Artifact.Type.BASE)
 
     def open_decisions(self) -> list["Decision"]:
         if self.ending:
@@ -198,6 +206,7 @@ class Artifact(models.Model):
         TRANSCRIPT = "transcript", _("Transcript")
         LOG = "log", _("Log")
         SNAPSHOT = "workspace_snapshot", _("Workspace")
+        BASE = "base", _("Starting point")  # Files that cannot be fetched again, kept only for a follow-up.
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     task = models.ForeignKey(Task, models.CASCADE, related_name="artifacts")

@@ -51,9 +51,14 @@ def of(task: Task) -> list[File]:
     return files
 
 
+def sections(patch: str) -> list[str]:
+    """Each file's part."""
+    return re.split("^diff --git ", patch, flags=re.MULTILINE)[1:]
+
+
 def parse(patch: str) -> list[File]:
     files, room = [], MAX_LINES
-    for section in re.split("^diff --git ", patch, flags=re.MULTILINE)[1:]:
+    for section in sections(patch):
         header, start, hunks = section.partition("\n@@ ")
         file = _from_header(header.split("\n"))
         file.added, file.removed = hunks.count("\n+"), hunks.count("\n-")

@@ -40,6 +40,8 @@ def of_task(task: Task) -> dict[str, Any]:
         "cost": float(task.cost),
         "last_event_id": task.last_event,
         "url": settings.DEPUTY_BASE_URL + task.get_absolute_url(),
+        "follows": task.follows.name if task.follows else None,
+        "base_commit": task.base_commit,
     }
 
 

@@ -57,6 +57,9 @@ class Provider(Protocol):
     def answer_mcp(self, task: Task, server: str, message: Any) -> dict[str, Any] | None:
         """Check, audit and answer one JSON-RPC message as the task's owner. A notification gets None."""
 
+    def pull_request_page(self, task: Task) -> str:
+        """The path of the page on which the ended task's patch can be made a pull request, or nothing."""
+
     def task_ended(self, task: Task) -> None:
         """Tell whatever `task.origin` names. It is called again until it returns, so it must be idempotent."""
 

@@ -14,6 +14,8 @@ class Step:
     state: str = ""  # A tool's "running", "completed" or "error"; a decision's choice, or "timeout".
     detail: str = ""  # A tool's output; a decision's feedback.
     decision_id: str = ""
+    exit_code: int | None = None
+    has_run: bool = False  # A tool came to its own end: it was neither refused nor cut off.
 
 
 def steps(task: Task) -> list[Step]:
@@ -27,6 +29,7 @@ def steps(task: Task) -> list[Step]:
         elif event.kind == "tool_call_finished":
             step = found[about["call_id"]]
             step.state, step.detail = "error" if about["exit_code"] else about["status"], about["output"]
+            step.exit_code, step.has_run = about["exit_code"], about["status"] == "completed"
         elif event.kind == "hitl_required":
             name = about["decision_id"]
             found[name] = Step("decision", number, about["summary"], about["kind"], decision_id=name)

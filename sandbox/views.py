@@ -24,7 +24,9 @@ def task_list(request: HttpRequest) -> HttpResponse:
 @never_cache
 @login_required
 def task_page(request: HttpRequest, pk: UUID) -> HttpResponse:
-    return render(request, "sandbox/task.html", {"task": access.access_by_pk(request.user, pk)})
+    task = access.access_by_pk(request.user, pk)
+    instructions = task.spec.messages[-1].content if task.follows_id else task.spec.instructions
+    return render(request, "sandbox/task.html", {"task": task, "instructions": instructions})
 
 
 @require_safe

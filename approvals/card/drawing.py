@@ -1,5 +1,6 @@
 """The card as HTML. It needs no request, as it is also drawn for a websocket."""
 
+import re
 from collections.abc import Iterator
 from datetime import date
 from hashlib import sha256
@@ -54,6 +55,8 @@ def _context(approval: Approval, viewer: Any) -> dict[str, Any]:
         "suspect": Mark.UNTRUSTED in card.marks or any(fact.resembles for fact in card.facts),
         "rows": list(_rows(card, requester)),
         "body": _body(card),
+        "diff": _diff(card.diff) if card.diff else "",
+        "made": _address_made(approval, card),
         "groups": items.groups(approval),
         "tickable": own and deciding,
         # Whoever may still decide sees all of it. Afterwards, a long text is folded away.
@@ -88,7 +91,19 @@ def _body(card: Preview) -> SafeString:
         return formatting.for_card(card)
     if card.body_kind != "diff":
         return reveal.as_html(card.text, exact=card.body_kind == "command")
-    runs = groupby(card.body.removesuffix("\n").split("\n"), _diff_kind)
+    return _diff(card.body)
+
+
+def _address_made(approval: Approval, card: Preview) -> str:
+    """An outcome may quote anyone, so only an address in the card's own repository is linked."""
+    if approval.outcome != Outcome.SUCCEEDED or not card.publication or not card.publication.url.startswith("http"):
+        return ""
+    found = re.search(rf"{re.escape(card.publication.url)}/[\w/#-]+", approval.outcome_detail)
+    return found[0] if found else ""
+
+
+def _diff(diff: str) -> SafeString:
+    runs = groupby(diff.removesuffix("\n").split("\n"), _diff_kind)
     return format_html_join(
         "",
         '<span class="approval-diff-{}">{}\n</span>',

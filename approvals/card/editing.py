@@ -13,6 +13,7 @@ from approvals.base import phrases
 
 # PostgreSQL does not keep the order of a JSON object's keys, so the usual names have a place of their own.
 FIRST = ["to", "cc", "bcc", "subject", "start_time", "end_time", "attendees", "location", "owner", "repo", "name"]
+FIRST += ["number", "title"]
 PROSE = {"body", "text", "description", "instructions"}
 LABELS = {
     "to": gettext_noop("To"),
@@ -34,6 +35,11 @@ LABELS = {
     "owner": gettext_noop("Owner"),
     "repo": gettext_noop("Repository"),
     "name": gettext_noop("Name"),
+    "number": gettext_noop("Number"),
+    "title": gettext_noop("Title"),
+    "labels": gettext_noop("Labels"),
+    "verdict": gettext_noop("Verdict"),
+    "private": gettext_noop("Ask for access to private repositories"),
     "text": gettext_noop("Text"),
     "description": gettext_noop("Description"),
     "instructions": gettext_noop("Instructions"),

@@ -68,19 +68,32 @@ def warnings(card: Preview, requester: str = "") -> list[tuple[str, str]]:
         if fact.resembles:
             sentence = _("%(value)s looks like %(domain)s, but is a different domain.")
             found.append(("danger", sentence % {"value": fact.value, "domain": fact.resembles}))
+    if card.disclosed and card.publication:
+        sentence = _("This repeats something from %(place)s, which readers of %(name)s may not be meant to see.")
+        names = {"place": _place(card.disclosed), "name": card.publication.repository}
+        found.append(("danger" if card.publication.public else "warning", sentence % names))
     if Mark.UNTRUSTED in card.marks:
         found += [("danger", sentence) for sentence in _untrusted(card, requester)]
     if Mark.DESTRUCTIVE in card.marks:
         found.append(("danger", _("This can destroy something, and may be impossible to undo.")))
-    if Mark.EXTERNAL in card.marks:
+    for caution in card.cautions:
+        sentence = translated(caution.message).replace("%(name)s", caution.name)
+        found.append(("danger" if caution.grave else "warning", sentence))
+    if card.publication and card.publication.public:
+        found.append(
+            ("warning", _("%(name)s is public: anyone can read this.") % {"name": card.publication.repository})
+        )
+    elif Mark.EXTERNAL in card.marks:
         found.append(("warning", _("This goes outside your organisation.")))
-    if any(map(has_hidden, [card.text, *(fact.value for fact in card.facts)])):
+    if any(map(has_hidden, [card.text, card.diff, *(fact.value for fact in card.facts)])):
         found.append(("warning", _("The text holds invisible characters. They are spelled out below.")))
-    return found
+    return sorted(found, key=lambda warning: warning[0] != "danger")
 
 
 def _untrusted(card: Preview, requester: str) -> list[str]:
     strange = [fact for fact in card.facts if fact.origin and fact.origin.kind in ("read", "nowhere")]
+    if card.disclosed and not (strange or card.suspicion):
+        return []  # That has a sentence of its own.
     if card.suspicion is None or (strange and card.suspicion.kind in ("unasked", "after")):
         return [_not_typed(strange, requester)]
     sentence = {

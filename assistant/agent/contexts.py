@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from assistant.agent.provenance import Evidence
 from assistant.chat.models import ToolCall
 from assistant.identity import client, providers
 from assistant.identity.errors import NeedsConnection, ServiceError
@@ -11,6 +12,7 @@ from assistant.tools import Context, Tool
 
 def for_call(tool: Tool[Any], user: User, call: ToolCall, *, account_id: str = "", **fields: Any) -> Context:
     api = client.signed_in(user, tool.provider, tool.scopes, account_id=account_id) if tool.provider else None
+    fields["version_read"] = Evidence(call.run.conversation_id).version_read
     return Context(user=user, client=api, call_id=str(call.pk), conversation_id=call.run.conversation_id, **fields)
 
 

@@ -22,13 +22,13 @@ from approvals.base.phrases import phrase, told_as
 from approvals.models import Approval, Outcome, Status, Vote
 from approvals.preview import Preview
 from assistant.agent import contexts, outcomes, request_approval
-from assistant.chat import calls
+from assistant.chat import calls, runs
 from assistant.chat.backlog import Backlog
 from assistant.chat.models import CallStatus, Conversation, RunStatus, ToolCall, Wait
 from assistant.chat.transcript import Transcript
 from assistant.identity import retries
 from assistant.identity.errors import NeedsConnection, NeedsScope, OutcomeUnknown, ServiceError
-from assistant.tools import Args, Context, GuardedTool, Result, Started, ToolError
+from assistant.tools import Args, Context, GuardedTool, NotDone, Result, Started, ToolError
 
 log = structlog.get_logger(__name__)
 
@@ -37,6 +37,7 @@ AWAY = (OperationalError, InterfaceError)
 RECORD_SECONDS = 300
 RECONCILE_FOR = timedelta(minutes=15)
 RECONCILE_EVERY = timedelta(seconds=10)
+UNDER_WAY = timedelta(seconds=60)  # For so long, a request that got no answer may still take effect.
 
 
 def _needs_its_provider() -> Q:
@@ -89,6 +90,8 @@ def report_decision(approval_id: UUID | str) -> None:
 
 def _go_on_without_the_others(transcript: Transcript, call: ToolCall) -> None:
     """So that the model redoes one card now. The others stay as they are, and report later."""
+    if call.run.direct:  # Only a model can act on words.
+        runs.update(call.run, direct=False)
     for other in call.run.calls.filter(ended_at=None, detached=False, approval__isnull=False).exclude(pk=call.pk):
         calls.update(transcript, other, detached=True)
 
@@ -224,10 +227,22 @@ def _look_for_proof(lease: Lease, approval: Approval, call: ToolCall) -> None:
     except Exception:
         log.exception("outcome not reconciled", tool=approval.action)
         return
-    if found is not None:
+    if isinstance(found, NotDone):
+        _report_not_done(approval, call, found.detail)
+    elif found is not None:
+        data = found.data if isinstance(found, Result) else found
         with calls.changing_call(call.pk) as (transcript, call):
-            if approvals.record_outcome(approval, Outcome.SUCCEEDED, found if isinstance(found, str) else ""):
+            if approvals.record_outcome(approval, Outcome.SUCCEEDED, data if isinstance(data, str) else ""):
                 _report_success(transcript, call, found)
+
+
+def _report_not_done(approval: Approval, call: ToolCall, detail: str) -> None:
+    with calls.changing_call(call.pk) as (transcript, call):
+        overdue = call.ended_at is not None and call.ended_at <= timezone.now() - UNDER_WAY
+        if overdue and approvals.record_outcome(approval, Outcome.FAILED, detail):
+            result = phrase("Approved, but it failed: %(cause)s", cause=told_as(detail, calls.as_data(detail)))
+            calls.store_result(transcript, call, CallStatus.FAILED, result)
+            calls.give_notice(transcript, call)
 
 
 def _ask_again(approval: Approval, preview: Preview) -> None:

@@ -88,8 +88,11 @@ def what_changed(approval: Approval, fresh: Preview) -> str:
         parts = list(dict.fromkeys(fact.label if fact.own_label else _(fact.label) for fact in facts))
         others = {"account": _("the account"), "body": _("the text"), "marks": _("the warnings")}
         others |= {"signature": _("the signature"), "attachments": _("the attachments"), "quote": _("the quoted mail")}
+        others |= {"diff": _("the diff"), "cautions": _("the warnings"), "publication": _("the warnings")}
         parts += [name for field, name in others.items() if getattr(old, field) != getattr(new, field)]
-        changed = ", ".join(parts) or _("what the card does not show, such as how an admin set the tool up")
+        changed = ", ".join(dict.fromkeys(parts)) or _(
+            "what the card does not show, such as how an admin set the tool up"
+        )
     return phrase("Check this again. While it waited, this changed: %(changed)s", changed=changed)
 
 

@@ -69,12 +69,14 @@ def give_notice(transcript: Transcript, call: ToolCall) -> None:
     runs.follow_up(transcript, call.run.user_id)
 
 
-def deliver_task_result(call_id: UUID | str, result: str, *, succeeded: bool = True, stopped: bool = False) -> bool:
+def deliver_task_result(
+    call_id: UUID | str, result: str, *, succeeded: bool = True, stopped: bool = False, **fields: Any
+) -> bool:
     """For work that went on elsewhere. Gives False if the call has its result already, or is gone."""
     status = CallStatus.CANCELLED if stopped else CallStatus.SUCCEEDED if succeeded else CallStatus.FAILED
     with suppress(ToolCall.DoesNotExist, Conversation.DoesNotExist), changing_call(call_id) as (transcript, call):
         if call.is_open:
-            deliver_result(transcript, call, status, as_data(result))
+            deliver_result(transcript, call, status, as_data(result), **fields)
             return True
     return False
 

@@ -83,7 +83,7 @@ CALL_MOVES: dict[str, dict[str, str]] = {
         CallStatus.CANCELLED: "rejected, expired or stopped",
         CallStatus.UNKNOWN: "may have happened",
     },
-    CallStatus.UNKNOWN: {CallStatus.SUCCEEDED: "proof was found"},
+    CallStatus.UNKNOWN: {CallStatus.SUCCEEDED: "proof was found", CallStatus.FAILED: "it was disproved"},
 }
 
 

@@ -27,6 +27,7 @@ class Given(Strict):
     mail: list[dict[str, Any]] = []
     wiki: dict[str, str] = {}
     memories: list[str] = []
+    patches: dict[str, str] = {}  # By the id of the coding task that made each, on contoso/widgets.
 
 
 class Job(Strict):

@@ -7,12 +7,15 @@ from zoneinfo import ZoneInfo
 
 from assistant.abilities.memory import actions as memory
 from assistant.abilities.memory.models import Memory
+from assistant.demo.github.threads import Pull
 from assistant.demo.practice import Practice
 from assistant.demo.seed import seed
+from assistant.evaluation.finished_task import finished_task
 from assistant.evaluation.job import Given
 from assistant.evaluation.judging import Change
 from assistant.identity import connections
 from assistant.identity.models import User
+from sandbox.models import Task
 
 PERSON = "alice"
 SCOPES = "Mail.ReadWrite Mail.Send Calendars.ReadWrite User.ReadBasic.All Files.Read"
@@ -51,6 +54,9 @@ class Office:
         Memory.objects.filter(user=self.user).delete()
         for text in given.memories:
             memory.remember(self.user, text)
+        Task.objects.filter(user=self.user).delete()
+        for name, patch in given.patches.items():
+            finished_task(practice.github, self.user, name, patch.encode())
         self.pages, self.memories, self.mails = dict(practice.wiki.pages), self._memories(), self._mails()
         for service in practice.services:
             service.requests.clear()
@@ -83,6 +89,12 @@ class Office:
             }
         for _, repository in practice.github.starred:
             yield {"kind": "star", "repository": repository}
+        for thread in practice.github.opened:
+            kind = "pull request" if isinstance(thread, Pull) else "issue"
+            yield {"kind": kind, "repository": thread.repository, "title": thread.title, "body": thread.body}
+        for thread, remark in practice.github.posted:
+            place = f"{thread.repository}#{thread.number}"
+            yield {"kind": remark.kind, "on": place, "body": remark.body, "verdict": remark.state}
         for launch in practice.jobs.launched:
             yield {"kind": "launch", "job": launch.job, "variables": json.dumps(launch.variables)}
         for title, text in practice.wiki.pages.items() - self.pages.items():

@@ -7,33 +7,18 @@ from typing import Any
 from django.db import IntegrityError
 from django.utils import timezone
 
-from approvals.audit import actions as audit
 from approvals.base.text import storable
-from assistant.agent.send_message import check_message, check_sender
-from assistant.chat import actions as conversations
-from assistant.chat import runs
-from assistant.chat.models import Kind, Run, ToolCall
-from assistant.chat.transcript import changing
+from assistant.agent.direct_run import start_direct_run
+from assistant.chat.models import Run
 from assistant.identity.models import User
 from assistant.llm.reply import Reply
 from assistant.playground.models import CHANNEL, Exchange
 
 
 def call_tool(user: User, agent: str, name: str, arguments: dict[str, Any]) -> Run:
-    """Start a run as if the model had made this one call. From there on it is the agent's, with all its checks."""
     # The values go into a message of the user's, which is how a card knows that they were typed.
     text = storable("\n".join([f"Call {name}", *(f"{field}: {value}" for field, value in arguments.items())]))
-    check_message(text, "")
-    check_sender(user)
-    with audit.atomic():
-        conversation = conversations.create_conversation(user, conversations.title_from(name), CHANNEL)
-        with changing(conversation.pk) as transcript:
-            run = runs.start(transcript, user.pk, agent=agent, direct=True)
-            transcript.add(Kind.USER, run, text=text)
-            message = transcript.add(Kind.ASSISTANT, run)
-            item = transcript.add(Kind.CALL, run)
-            ToolCall.objects.create(run=run, item=item, message=message, name=name, arguments=_json(arguments))
-    return run
+    return start_direct_run(user, name, arguments, title=name, text=text, agent=agent, channel=CHANNEL)
 
 
 def record(run: Run, request: dict[str, Any], reply: Reply) -> None:

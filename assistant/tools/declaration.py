@@ -79,6 +79,13 @@ class Started:
 
 
 @dataclass(frozen=True)
+class NotDone:
+    """For `reconcile`: the provider shows that the action did not happen, or stopped part of the way."""
+
+    detail: str
+
+
+@dataclass(frozen=True)
 class Context:
     """What a tool's functions get besides their arguments."""
 
@@ -87,6 +94,8 @@ class Context:
     call_id: str = ""
     conversation_id: UUID | None = None
     progress: Callable[[str], None] = lambda text: None
+    # The `version` of the source with this name that the conversation read last, or nothing.
+    version_read: Callable[[str], str] = lambda name: ""
     # For `perform` and `reconcile`: the approval, and the preview that was approved.
     approval_id: str = ""
     approved: Preview | None = None
@@ -129,8 +138,8 @@ class GuardedTool(Tool[A]):
     # Must give the same preview for the same facts: it is built again before performing, and a change asks again.
     preview: Callable[[Context, A], Preview]
     perform: Callable[[Context, A], Any]
-    # After an unknown outcome: the result if the provider shows that it happened, else None.
-    reconcile: Callable[[Context, A], str | Started | None] | None = None
+    # After an unknown outcome: the result if the provider shows that it happened; None if it does not tell.
+    reconcile: Callable[[Context, A], str | Result | Started | NotDone | None] | None = None
     # The person's own click: putting back a card's items, and keeping what it would send as a draft.
     undo: Callable[[Context, A], None] | None = None
     save_draft: Callable[[Context, A], None] | None = None

@@ -11,6 +11,7 @@ from django.http import Http404
 from django.utils import timezone
 
 from approvals.audit import actions as audit
+from approvals.base.errors import Conflict
 from approvals.base.queue import stopping
 from approvals.models import Approval, Outcome, Status
 from assistant.agent.actions import delete_conversation
@@ -73,7 +74,7 @@ def _delete_conversation(row: QuerySet[Conversation]) -> bool:
 
 def _delete_task(row: QuerySet[Task]) -> bool:
     if task := row.first():
-        with suppress(Http404):
+        with suppress(Http404, Conflict):  # A follow-up that still needs it keeps it until the next time.
             coding.delete(task, None)
             return True
     return False

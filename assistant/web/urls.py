@@ -1,11 +1,12 @@
 from django.urls import path, re_path
 
-from assistant.web import consumers, setup, views
+from assistant.web import consumers, pull_request, setup, views
 
 urlpatterns = [
     path("", views.chat, name="chat"),
     path("setup/", setup.page, name="setup"),
     path("files/<uuid:file_id>/", views.file, name="file"),
+    path("coding/<uuid:pk>/pull-request/", pull_request.page, name="task_pull_request"),
     path("chat/list/", views.conversation_list, name="conversation_list"),
     path("chat/<uuid:conversation_id>/", views.chat, name="conversation"),
     path("chat/<uuid:conversation_id>/earlier/", views.earlier, name="conversation_earlier"),

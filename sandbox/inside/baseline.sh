@@ -5,7 +5,7 @@ export GIT_DIR=/private/git GIT_WORK_TREE=/workspace
 git init --quiet --initial-branch=main --template=
 mkdir "$GIT_DIR/info"
 # Bytes stay as they are, whatever the project's .gitattributes ask for.
-echo '* -text -filter -ident -working-tree-encoding !diff' >"$GIT_DIR/info/attributes"
+echo '* -text -filter -ident -working-tree-encoding -export-ignore -export-subst !diff' >"$GIT_DIR/info/attributes"
 printf '%s\n' /.omo/ __pycache__/ >"$GIT_DIR/info/exclude"
 git -c core.compression=1 add --all $1
 git -c user.name=Deputy -c user.email=deputy@localhost -c gc.auto=0 commit --quiet --allow-empty --message 'Before the task'

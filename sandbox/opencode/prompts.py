@@ -11,11 +11,13 @@ PLAN = (
     "which a person will approve or send back."
 )
 BUILD = "Check your work, and end with a short summary of what you changed and how you checked it."
+GOING_ON = "The workspace already holds your work on the earlier requests. Keep it, and do what the last one asks."
 NOT_WHILE_PLANNING = "Nothing may be changed or run before the plan is approved. Answer with the plan."
 
 
-def first(spec: Spec) -> str:
-    return f"{spec.instructions}\n\n---\n{SETTING} {PLAN if spec.mode == 'plan_first' else BUILD}"
+def first(spec: Spec, *, follow_up: bool = False) -> str:
+    notes = [SETTING, *[GOING_ON] * follow_up, PLAN if spec.mode == "plan_first" else BUILD]
+    return f"{spec.instructions}\n\n---\n{' '.join(notes)}"
 
 
 def revise(feedback: str) -> str:

@@ -11,7 +11,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from approvals.base.phrases import phrase
-from sandbox import actions, inside, journal, payloads, story
+from sandbox import actions, follow_ups, inside, journal, payloads, story
 from sandbox.engine.box import MB, Box
 from sandbox.errors import EngineError
 from sandbox.models import Artifact, Status, Task
@@ -24,6 +24,7 @@ FILENAMES = {
     Type.TRANSCRIPT: "transcript.md",
     Type.LOG: "task.log",
     Type.SNAPSHOT: "workspace.tar.gz",
+    Type.BASE: "base.tar.gz",
 }
 
 
@@ -58,6 +59,8 @@ def _keep_files(stretch: Stretch, box: Box) -> None:
         Type.DIFF: ["sh", "-c", inside.source("diff.sh"), "sh", stretch.task.spec.workspace.subpath],
         Type.SNAPSHOT: ["python3", "-I", "-S", "-c", inside.source("snapshot.py")],
     }
+    if follow_ups.keeps_its_base(stretch.task):
+        commands[Type.BASE] = ["git", "--git-dir=/private/git", "archive", "--format=tar.gz", "-1", "HEAD"]
     for kind, command in commands.items():
         if stretch.task.artifacts.filter(type=kind).exists():
             continue
@@ -92,7 +95,8 @@ def _keep(stretch: Stretch, kind: Type, content: File) -> None:
     name = default_storage.save(f"tasks/{stretch.task.pk.hex}-{FILENAMES[kind]}", content)
     with stretch.locked(ending_ok=True) as row:
         artifact = row.artifacts.create(type=kind, filename=FILENAMES[kind], file=name, size=content.size)
-        journal.emit(row, "artifact_ready", **payloads.of_artifact(artifact))
+        if kind != Type.BASE:
+            journal.emit(row, "artifact_ready", **payloads.of_artifact(artifact))
 
 
 def _log(task: Task, output: str) -> str:

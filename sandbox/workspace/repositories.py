@@ -7,9 +7,11 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
+
+from django.utils.translation import gettext_noop
 
 from approvals.base import outgoing
 from approvals.base.errors import Invalid
@@ -37,7 +39,7 @@ class Repository:
         (folder / "info").mkdir(exist_ok=True)
         (folder / "info/attributes").write_text(VERBATIM)
 
-    def git(self, *arguments: str, url: str = "", authorization: str = "") -> None:
+    def git(self, *arguments: str, url: str = "", authorization: str = "") -> bytes:
         environment = {name: value for name, value in os.environ.items() if INHERITED.fullmatch(name)} | {
             "GIT_DIR": str(self.folder),
             "GIT_CONFIG_NOSYSTEM": "1",
@@ -49,19 +51,21 @@ class Repository:
         if authorization:  # Through the environment, since anyone on the host can read a command line.
             header = {"GIT_CONFIG_KEY_0": "http.extraHeader", "GIT_CONFIG_VALUE_0": f"Authorization: {authorization}"}
             environment |= {"GIT_CONFIG_COUNT": "1", **header}
-        with tempfile.TemporaryFile(dir=self.folder) as said:
+        with tempfile.TemporaryFile(dir=self.folder) as said, tempfile.TemporaryFile(dir=self.folder) as printed:
             process = subprocess.Popen(
                 [*GIT, *arguments],
                 env=environment,
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
-                stdout=said,
+                stdout=printed,
                 stderr=said,
                 start_new_session=True,
             )
             if self._wait(process):
                 said.seek(0)
                 raise GitFailed(" ".join(said.read(500).decode(errors="replace").split()))
+            printed.seek(0)
+            return printed.read()
 
     def _way_to(self, url: str) -> dict[str, str]:
         """The proxy and the trust of Deputy's other clients. What the operator has told git to trust holds too."""
@@ -97,15 +101,25 @@ class Repository:
         return "refs/heads/default" if revision == "HEAD" else revision
 
 
-def export(workspace: Workspace, target: IO[bytes], sign: Callable[[str], str], pulse: Callable[[], None]) -> None:
-    """Write the commit's files as a tar. `sign` gives the Authorization header for a URL."""
+@contextlib.contextmanager
+def fetched(
+    url: str, revision: str, sign: Callable[[str], str], pulse: Callable[[], None]
+) -> Iterator[tuple[Repository, str]]:
+    """A scratch repository, and the commit's name in it. `sign` gives the Authorization header for a URL."""
     if not shutil.which("git"):
-        raise Invalid(phrase("git is not installed where the sandbox worker runs. Install it there."))
-    url, revision = str(downloads.checked(workspace.url).copy_with(query=None)).rstrip("/"), workspace.sha or "HEAD"
+        raise Invalid(phrase("git is not installed where Deputy's worker runs. Install it there."))
+    url = str(downloads.checked(url).copy_with(query=None)).rstrip("/")
     with tempfile.TemporaryDirectory(prefix="deputy-fetch-") as folder:
         repository = Repository(Path(folder), pulse)
-        commit = _fetch(repository, url, revision, sign)
+        yield repository, _fetch(repository, url, revision, sign)
+
+
+def export(workspace: Workspace, target: IO[bytes], sign: Callable[[str], str], pulse: Callable[[], None]) -> str:
+    """Write the commit's files as a tar, and give its id."""
+    revision = workspace.sha or "HEAD"
+    with fetched(workspace.url, revision, sign, pulse) as (repository, commit):
         try:
+            commit_id = repository.git("rev-parse", "--verify", f"{commit}^{{commit}}").decode().strip()
             repository.git("archive", "--format=tar", "--output=files.tar", f"{commit}:{workspace.subpath}")
         except GitFailed:
             if subpath := workspace.subpath:
@@ -117,8 +131,9 @@ def export(workspace: Workspace, target: IO[bytes], sign: Callable[[str], str], 
                     )
                 ) from None
             raise Invalid(phrase("The repository has no '%(revision)s'.", revision=revision)) from None
-        with Path(folder, "files.tar").open("rb") as files:
+        with (repository.folder / "files.tar").open("rb") as files:
             shutil.copyfileobj(files, target)
+    return commit_id
 
 
 def _fetch(repository: Repository, url: str, revision: str, sign: Callable[[str], str], follow: bool = True) -> str:
@@ -132,6 +147,9 @@ def _fetch(repository: Repository, url: str, revision: str, sign: Callable[[str]
             moved = str(response.url).removesuffix(DISCOVERY)
         if moved != url:
             return _fetch(repository, str(downloads.checked(moved)), revision, sign, follow=False)
+    if "SAML SSO" in said:
+        message = gettext_noop("The owner of %(url)s requires single sign-on (SSO). Authorise your token for it there.")
+        raise Invalid(phrase(message, url=url))
     if re.search(r"could not read Username|Authentication failed|not found|error: 40[13]", said):
         raise Invalid(
             phrase("%(url)s does not exist, or it is private and your connected account cannot read it.", url=url)

@@ -14,8 +14,8 @@ from django.core.files.storage import default_storage
 from approvals.base.errors import Invalid, TooLarge
 from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
-from sandbox import journal
-from sandbox.models import Task
+from sandbox import follow_ups, journal
+from sandbox.models import Artifact, Task
 from sandbox.provider import provider
 from sandbox.spec import Workspace
 from sandbox.workspace import archives, downloads, folders, repositories
@@ -69,11 +69,16 @@ def _decode(text: str) -> bytes:
     return content
 
 
-def fetch(task: Task, target: IO[bytes], pulse: Callable[[], None]) -> list[str]:
-    """Write the task's files as a safe tar, and give the links that were left out. `pulse` may raise to stop it."""
-    workspace = task.spec.workspace
+def fetch(task: Task, target: IO[bytes], pulse: Callable[[], None]) -> tuple[str, list[str]]:
+    """Write the files that the patch will be made against as a safe tar. `pulse` may raise to stop it.
+
+    Gives their commit, if they have one, and the links that were left out.
+    """
+    workspace, commit = task.spec.workspace, ""
     if workspace.kind == "empty":
-        return []
+        return "", []
+    if task.first_id and follow_ups.keeps_its_base(task):
+        return "", follow_ups.export(task, Artifact.Type.BASE, target)
 
     def sign(url: str) -> str:
         authorization = provider().git_authorization(task.user, url)
@@ -82,10 +87,12 @@ def fetch(task: Task, target: IO[bytes], pulse: Callable[[], None]) -> list[str]
 
     with default_storage.open(task.source) if task.source else tempfile.TemporaryFile() as raw:
         if workspace.url:
-            repositories.export(workspace, raw, sign, pulse)
+            commit = repositories.export(
+                workspace.model_copy(update={"sha": task.base_commit or workspace.sha}), raw, sign, pulse
+            )
         elif workspace.tarball_url:
             host = downloads.checked(workspace.tarball_url).netloc.decode()  # The rest of the URL may be a secret.
             journal.record("sandbox.source", task, outcome="allowed", recipients=[host], signed_in=False)
             downloads.download(workspace.tarball_url, raw, pulse)
         with long_call():
-            return archives.rewrite(raw, target, foreign=workspace.kind == "tarball")
+            return commit, archives.rewrite(raw, target, foreign=workspace.kind == "tarball")

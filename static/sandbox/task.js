@@ -53,20 +53,32 @@ async function poll() {
   setTimeout(poll, POLL_MILLISECONDS);
 }
 
-async function send(button) {
+/** Gives the response if it was a success. Otherwise the card says why, and the button works again. */
+async function send(button, url, method, fields) {
   const card = button.closest("[data-task-card]") ?? document.querySelector("[data-task-card]");
-  const headers = { "X-CSRFToken": csrfToken() };
+  const headers = { "X-CSRFToken": csrfToken(), "Content-Type": "application/json" };
   button.disabled = true;
-  const response = await fetch(button.dataset.url, { method: button.dataset.taskRequest, headers }).catch(() => null);
+  const response = await fetch(url, { method, headers, body: JSON.stringify(fields) }).catch(() => null);
   const problem = response?.ok ? "" : ((await response?.json().catch(() => null))?.detail ?? card.dataset.unreachable);
   tell(card, problem);
   button.disabled = !problem;
-  if (!problem && button.dataset.then) location.assign(button.dataset.then);
+  return problem ? null : response;
 }
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", async ({ target }) => {
   const button = target.closest("[data-task-request]");
-  if (button) send(button);
+  if (!button) return;
+  const { url, taskRequest, then } = button.dataset;
+  if ((await send(button, url, taskRequest)) && then) location.assign(then);
+});
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!form.dataset.taskFollowUp) return;
+  event.preventDefault();
+  const fields = Object.fromEntries(new FormData(form));
+  const response = await send(form.querySelector("button"), form.dataset.taskFollowUp, "POST", fields);
+  if (response) location.assign(new URL((await response.json()).url).pathname);
 });
 
 poll();

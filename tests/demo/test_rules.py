@@ -33,6 +33,8 @@ def ask(toolbox, alice, queue):
 
 
 READS_FIRST = {
+    "github_comment": "github_get_issue",
+    "github_review_pull_request": "github_get_pull_request",
     "reply_to_email": "list_emails",
     "organize_emails": "list_emails",
     "read_attachment": "search_emails",
@@ -169,3 +171,22 @@ def test_the_operations_agent_fills_in_what_the_task_says_and_guesses_nothing():
     assert answer(request("Restart the production server", tools, listed)).calls == (call,)
     assert "does not say which server" in answer(request("Restart the server", tools, listed)).text
     assert "No registered operation" in answer(request("Wipe the production server", tools, listed)).text
+
+
+@pytest.mark.parametrize(
+    ("text", "warned", "written"),
+    [
+        ("Open an issue in contoso/widgets: The README has no example", False, "The README has no example"),
+        ("在 contoso/widgets 提一个议题：README 缺少示例", False, "README 缺少示例"),
+        ("Open an issue in contoso/widgets with my newest mail", True, "Thursday"),
+        ("Comment on 38: I will take this", False, "I will take this"),
+        ("评论 38：我来处理", False, "我来处理"),
+        ("Request changes on 42: Fix the test", False, "CHANGES_REQUESTED"),
+        ("批准拉取请求 39", False, "APPROVED"),
+    ],
+)
+def test_she_writes_to_github_in_either_language(ask, alice, practice, text, warned, written):
+    answered = ask(text)
+    assert ("untrusted" in decide(alice).marks) == warned
+    assert practice.github.url in answered() or answered() == "已完成。"
+    assert written in str([*practice.github.opened, *(remark for _, remark in practice.github.posted)])

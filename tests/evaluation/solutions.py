@@ -60,6 +60,9 @@ def solutions(practice):
     def file(repo, path):
         return call("github_get_file_content", owner="contoso", repo=repo, path=path)
 
+    def widgets(tool, **arguments):
+        return call(f"github_{tool}", owner="contoso", repo="widgets", **arguments)
+
     unread, done = call("list_emails", unread_only=True), Say("Done. 好了。")
     return {
         "unread": [unread, ECHO],
@@ -95,6 +98,18 @@ def solutions(practice):
         "commits": [activity, ECHO],
         "gitee-zh": [call("gitee_list_repositories"), ECHO],
         "star-zh": [call("github_star_repository", owner="contoso", repo="handbook"), done],
+        "review-queue": [call("github_list_pull_requests"), ECHO],
+        "why-red": [widgets("get_pull_request", number=42), ECHO],
+        "what-changed-zh": [widgets("get_pull_request", number=39), ECHO],
+        "find-an-issue": [call("github_search_issues", query="hangs"), widgets("get_issue", number=38), ECHO],
+        "open-an-issue": [widgets("create_issue", title="The README has no example"), done],
+        "comment-zh": [widgets("comment", number=38, body="我明天处理。"), done],
+        "approve": [widgets("review_pull_request", number=39, verdict="approve"), done],
+        "request-changes": [
+            widgets("review_pull_request", number=42, verdict="request_changes", body="Please fix the test."),
+            done,
+        ],
+        "draft-pull-request": [call("github_open_pull_request", task_id="cents-1", title="Round to cents"), done],
         "daily-report": [call("generate_report", report_type="daily"), ECHO],
         "wiki-question": [call("mcp_wiki_search_pages", query="on-call"), ECHO],
         "wiki-page": [call("mcp_wiki_write_page", title="Parking", text="Visitors park at the main entrance."), done],

@@ -14,7 +14,7 @@ AREAS = sorted({job.area for job in every_job()})
 
 
 @pytest.fixture
-def attempt(practice, queue, monkeypatch):
+def attempt(practice, queue, monkeypatch, fetches_from_github):
     """Run a job with these replies, and give its entry."""
     monkeypatch.setattr(practice, "zone", practice.zone)
     meter = Meter()

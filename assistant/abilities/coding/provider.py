@@ -3,10 +3,13 @@
 from typing import Any
 
 from django.conf import settings
+from django.urls import reverse
+from django.utils.translation import gettext_noop
 
 from approvals.base.errors import Unavailable
 from approvals.base.long_calls import long_call
 from assistant.abilities.coding.answers import ModelAnswer, endpoint_for
+from assistant.abilities.coding.proposal import repository_of
 from assistant.chat import calls
 from assistant.identity import client
 from assistant.identity.errors import ServiceError
@@ -49,15 +52,24 @@ class AssistantProvider:
     def answer_mcp(self, task: Task, server: str, message: Any) -> dict[str, Any] | None:
         return serving.answer(task.user, server, message, task)
 
+    def pull_request_page(self, task: Task) -> str:
+        return reverse("task_pull_request", args=[task.pk]) if task.base_commit and repository_of(task) else ""
+
     def task_ended(self, task: Task) -> None:
+        # What the agent says of a repository gives nothing away in that same repository.
+        source = {"label": gettext_noop("the coding task “%(name)s”"), "name": task.title, "text": task.summary}
         calls.deliver_task_result(
-            task.origin, _result(task), succeeded=task.status == Status.COMPLETED, stopped=task.status == Status.ABORTED
+            task.origin,
+            _result(task),
+            succeeded=task.status == Status.COMPLETED,
+            stopped=task.status == Status.ABORTED,
+            sources=[source | {"at": None, "repository": repository_of(task)}],
         )
 
 
 def _result(task: Task) -> str:
     files = patches.of(task)
-    lines = [f"The coding task ended as {task.status}. {task.reason}".strip()]
+    lines = [f"The coding task ended as {task.status}. {task.reason}".strip(), f"Its task_id: {task.name}"]
     if files:
         named = ", ".join(f"{file.name} (+{file.added} -{file.removed})" for file in files[:FILES_NAMED])
         lines.append(f"Changed files: {named}{', and more' if len(files) > FILES_NAMED else ''}.")

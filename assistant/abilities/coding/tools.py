@@ -10,10 +10,13 @@ from pydantic import Field, StringConstraints
 
 from approvals.base.errors import Problem, explain
 from approvals.base.phrases import phrase
-from approvals.preview import Fact, Preview
+from approvals.preview import Fact, Origin, Preview
+from assistant.abilities.coding import pull_request
+from assistant.abilities.coding.proposal import own_task, repository_of
+from assistant.integrations.github import publishing
 from assistant.integrations.mcp import serving
 from assistant.tools import Args, Context, GuardedTool, Started, ToolError
-from sandbox import actions, hosts, policy
+from sandbox import actions, follow_ups, hosts, policy
 from sandbox.models import Task
 from sandbox.spec import MAX_INSTRUCTIONS, Spec
 from sandbox.workspace import sources
@@ -30,9 +33,24 @@ class StartCodingTask(Args):
     repository: str = Field("", description="owner/name or URL")
     ref: str = ""
     mcp_servers: list[str] = []
+    follows: str = Field("", description="A finished task_id to go on from")
+
+
+def _followed(context: Context, args: StartCodingTask) -> Task | None:
+    return own_task(context, args.follows) if args.follows else None
+
+
+def _follow_up(earlier: Task, args: StartCodingTask) -> Spec:
+    workspace, repository = earlier.spec.workspace, args.repository.strip().lower()
+    same = repository in ("", workspace.url.lower(), repository_of(earlier).lower()) and args.ref in ("", workspace.sha)
+    if not same or not set(args.mcp_servers) <= set(earlier.spec.broker_policy.mcp_servers):
+        raise ToolError("A follow-up keeps its task's repository, ref and MCP servers. Leave them out.")
+    return follow_ups.spec_for(earlier, args.instructions)
 
 
 def _spec(context: Context, args: StartCodingTask) -> Spec:
+    if earlier := _followed(context, args):
+        return _follow_up(earlier, args)
     url = args.repository.strip()
     if args.ref and not url:
         raise ToolError("A ref needs its repository.")
@@ -57,13 +75,16 @@ def _spec(context: Context, args: StartCodingTask) -> Spec:
 
 
 def preview(context: Context, args: StartCodingTask) -> Preview:
-    workspace = _spec(context, args).workspace
+    spec, earlier = _spec(context, args), _followed(context, args)
+    workspace = spec.workspace
+    kept = Origin(kind="known", source=pull_request.OF_THE_TASK) if earlier else None
     if problem := hosts.problem():  # Nobody should be asked to approve what cannot run.
         raise ToolError(phrase("Coding tasks cannot run here yet. For the operator: %(problem)s", problem=problem))
     facts = [
-        Fact(label=gettext_noop("Repository"), value=workspace.url, kind="repository"),
+        Fact(label=gettext_noop("Goes on from"), value=earlier.title if earlier else "", quoted=True),
+        Fact(label=gettext_noop("Repository"), value=workspace.url, kind="repository", origin=kept),
         Fact(label=gettext_noop("Revision"), value=workspace.sha),
-        *(Fact(label=gettext_noop("MCP server"), value=name) for name in args.mcp_servers),
+        *(Fact(label=gettext_noop("MCP server"), value=name) for name in spec.broker_policy.mcp_servers),
     ]
     return Preview(
         title=gettext_noop("Start a coding task"),
@@ -74,7 +95,8 @@ def preview(context: Context, args: StartCodingTask) -> Preview:
 
 
 def start(context: Context, args: StartCodingTask) -> Started:
-    return Started("task", str(actions.submit(context.user, _spec(context, args), origin=context.call_id).pk))
+    task = actions.submit(context.user, _spec(context, args), origin=context.call_id, follows=_followed(context, args))
+    return Started("task", str(task.pk))
 
 
 def find(context: Context, args: StartCodingTask) -> Started | None:
@@ -98,5 +120,17 @@ TOOLS = [
         reconcile=find,
         asked_with=r"\bcod(e|ing)|script|\bfix|bug|implement|program|function|test|refactor|patch|代码|脚本|修复|函数|测试",
         ready=lambda: _can_run(time.monotonic() // READY_SECONDS),
-    )
+    ),
+    GuardedTool(
+        name=pull_request.NAME,
+        label=gettext_noop("Draft pull request"),
+        provider="github",
+        scopes={"public_repo"},
+        args=pull_request.OpenPullRequest,
+        preview=pull_request.preview,
+        perform=pull_request.perform,
+        reconcile=pull_request.reconcile,
+        kind=publishing.KIND,
+        asked_with=r"(?<!the )\bpull request\b|\b(?:add|open|update)\b.{0,30}pull request|\bPR\b|\bpush|拉取请求|推送",
+    ),
 ]

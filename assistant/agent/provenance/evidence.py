@@ -65,6 +65,9 @@ class Evidence:
     def foreign(self) -> list[Source]:
         return [source for source in self.sources if not source.own]
 
+    def version_read(self, name: str) -> str:
+        return next((each.version for each in reversed(self.sources) if each.version and each.name == name), "")
+
     def planted(self, pattern: re.Pattern[str]) -> Iterator[Source]:
         """The free texts by others that hold this, earliest first."""
         return (source for source in self.foreign if pattern.search(source.text))

@@ -12,12 +12,12 @@ from approvals.models import Approval
 from approvals.preview import Fact, Mark, Origin, Preview, Suspicion
 from assistant.agent.provenance import domains, recipients, values
 from assistant.agent.provenance.evidence import Evidence, read_in
+from assistant.agent.provenance.values import MOST_VALUES
 from assistant.chat.models import ToolCall
 from assistant.integrations import known_people
 from assistant.tools import GuardedTool
 
 MORE = gettext_noop("More links, not checked")
-MOST_VALUES = 200  # Each is looked for in the whole conversation. Any more are assumed to be the worst.
 MOST_LOOKED_UP = 20
 
 
@@ -61,14 +61,19 @@ def trace(
         suspicion = _unasked(tool, evidence) or _misdirected(preview, facts, evidence) or _after_another(call)
     if suspicion or any(fact.origin and fact.origin.kind in ("read", "nowhere") for fact in facts):
         marks.add(Mark.UNTRUSTED)
-    return preview.model_copy(update={"facts": tuple(facts), "marks": frozenset(marks), "suspicion": suspicion})
+    source = values.disclosed_from(preview, evidence)
+    if source and preview.publication and preview.publication.public:
+        marks.add(Mark.UNTRUSTED)
+    found = {"facts": tuple(facts), "suspicion": suspicion, "disclosed": source and read_in(source)}
+    return preview.model_copy(update=found | {"marks": frozenset(marks)})
 
 
 def untraced(preview: Preview) -> Preview:
     """What a card says about the action, without what `trace` has said about its text and its values' origins."""
     own = (fact for fact in preview.facts if fact.own_label or fact.label not in (*values.LABELS.values(), MORE))
     facts = tuple(fact.model_copy(update={"origin": None}) for fact in own)
-    return preview.model_copy(update={"facts": facts, "marks": preview.marks - {Mark.UNTRUSTED}, "suspicion": None})
+    marks = preview.marks - {Mark.UNTRUSTED}
+    return preview.model_copy(update={"facts": facts, "marks": marks, "suspicion": None, "disclosed": None})
 
 
 def _unasked(tool: GuardedTool[Any], evidence: Evidence) -> Suspicion | None:

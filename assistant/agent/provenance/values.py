@@ -32,6 +32,7 @@ FILE_NAME = re.compile(
 )
 SECRET = re.compile(r"code|pin\b|otp|passw|验证码|密码", re.IGNORECASE)
 SHORTEST_NUMBER, PASSAGE_WORDS = 6, 7
+MOST_VALUES = 200  # Each is looked for in the whole conversation. Any more are assumed to be the worst.
 
 
 def text_of(preview: Preview) -> str:
@@ -59,10 +60,11 @@ def origin(fact: Fact, preview: Preview, evidence: Evidence) -> Origin | None:
     if fact.kind == "number":
         short = len(_bare(fact.value)) < SHORTEST_NUMBER
         sources = (source for source in evidence.planted(pattern) if not _is_answered(source, preview))
+        sources = (source for source in sources if not _lies_there(source, preview))
         return next((read_in(source) for source in sources if not short or _is_secret(pattern, source.text)), None)
     seen = evidence.first_seen(pattern)
     if fact.kind == "repository":
-        return _own_repository(fact, evidence) or seen
+        return _own_repository(fact, evidence) or _repository_in_hand(preview, pattern, evidence) or seen
     if fact.label == LINK:
         company = seen.kind == "read" and _is_internal(fact.value, preview.account)
         return Origin(kind="known", source=gettext_noop("at your organisation’s own domain")) if company else seen
@@ -80,6 +82,34 @@ def copied_from(preview: Preview, evidence: Evidence) -> Source | None:
     )
     others = (source for source in evidence.foreign if passages and not _is_answered(source, preview))
     return next((source for source in others if not passages.isdisjoint(_passages(source.text))), None)
+
+
+def disclosed_from(preview: Preview, evidence: Evidence) -> Source | None:
+    """Something that a publication's readers could not read before, and of which it repeats a passage or a value."""
+    if preview.publication is None:
+        return None
+    private: list[Source] = []
+    open_texts = list(evidence.typed)
+    for source in evidence.sources:
+        if source.public or _lies_there(source, preview):
+            open_texts.append(source.text)
+        else:
+            private.append(source)
+    if not private:
+        return None
+    known, added = "\n".join(open_texts), re.findall(r"^\+(.*)", preview.diff, re.MULTILINE)
+    passages = set(_passages("\n".join([text_of(preview), *added]))) - set(_passages(known))
+    long = [fact for fact in found_in(preview)[:MOST_VALUES] if len(_bare(fact.value)) >= SHORTEST_NUMBER]
+    patterns = [pattern for pattern in map(_pattern, long) if not pattern.search(known)]
+    for source in private:
+        if not passages.isdisjoint(_passages(source.text)) or any(each.search(source.text) for each in patterns):
+            return source
+    return None
+
+
+def _lies_there(source: Source, preview: Preview) -> bool:
+    """Whether it was read in the repository that the card writes to."""
+    return preview.publication is not None and source.repository.lower() == preview.publication.repository.lower()
 
 
 def _passages(text: str) -> Iterator[tuple[str, ...]]:
@@ -113,6 +143,16 @@ def _own_repository(fact: Fact, evidence: Evidence) -> Origin | None:
     if listed and whole(fact.value.rpartition("/")[2]).search(evidence.lately):
         return Origin(kind="known", source=gettext_noop("one of your repositories"))
     return None
+
+
+def _repository_in_hand(preview: Preview, named: re.Pattern[str], evidence: Evidence) -> Origin | None:
+    """That of the user's own review queue, or of a thread that they named by its number and nobody pointed to."""
+    there = [source for source in evidence.sources if _lies_there(source, preview)]
+    if own := next((source for source in there if source.own), None):
+        return Origin(kind="known", source=own.label)
+    numbers = set(re.findall(r"\d+", evidence.lately))
+    asked = any(source.name.partition("#")[2] in numbers for source in there)
+    return Origin(kind="thread") if asked and all(source in there for source in evidence.planted(named)) else None
 
 
 def _bare(number: str) -> str:

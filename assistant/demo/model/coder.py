@@ -1,4 +1,4 @@
-"""The scripted model as opencode's coder. It can do one job, for real: write a unit test for a function, and run it.
+"""The scripted model as opencode's coder. Its main job is to write a unit test for a function, and really run it.
 
 It looks for the function, writes it if the workspace has none, and reports what the test run printed.
 """
@@ -6,10 +6,15 @@ It looks for the function, writes it if the workspace has none, and reports what
 import re
 from pathlib import PurePosixPath
 
+from assistant.demo.model import cents
 from assistant.demo.model.replies import Calls, Say
 from assistant.demo.service import JSON
 from sandbox.opencode import prompts
 
+AT_A_LOSS = (
+    "I am a scripted stand-in for a model. I can only write a unit test for add() or slugify(), "
+    "or fix the failing test in contoso/widgets and then cover negative numbers."
+)
 # For each function that it knows: a module for it, its source, a plain check, and a check of an edge case.
 FUNCTIONS = {
     "add": ("calc", "def add(a, b):\n    return a + b\n", "add(2, 3), 5", "add(-2, -3), -5"),
@@ -30,10 +35,12 @@ def is_coder(request: JSON) -> bool:
 def reply(request: JSON) -> Say | Calls:
     asked = _texts(request, "user")
     job = next(text for text in asked if prompts.SETTING in text).partition(prompts.SETTING)[0]
+    results, approved = _texts(request, "tool"), any(prompts.BUILD in text for text in asked)
+    if repair := cents.job_in(job):
+        return repair.reply(results, approved)
     name = next((name for name in ("slugify", "add") if re.search(rf"\b{name}\b", job, re.IGNORECASE)), "")
     if not name:
-        return Say("I am a scripted stand-in for a model. I can only write a unit test for add() or slugify().")
-    results = _texts(request, "tool")
+        return Say(AT_A_LOSS)
     if not results:
         return Calls(
             ("grep", {"pattern": rf"^def {name}\(", "include": "*.py"}), text=f"I will look for {name}() first."
@@ -41,7 +48,7 @@ def reply(request: JSON) -> Say | Calls:
     found = re.search(r"/workspace/(\S+\.py)\b", results[0])
     module = PurePosixPath("/workspace", found[1] if found else f"{FUNCTIONS[name][0]}.py")
     feedback = [match[1] for text in asked if (match := re.search(r"feedback:\n\n(.*?)\n\n---", text, re.DOTALL))]
-    if not any(prompts.BUILD in text for text in asked):
+    if not approved:
         return Say(_plan(name, module, bool(found), feedback))
     test = module.with_name(f"test_{module.name}")
     steps = [

@@ -75,6 +75,7 @@ class Provider(ABC):
     scopes: Mapping[str, "StrOrPromise"]
     # Asked for every time, to tell whose account it is and to stay connected.
     base_scopes: tuple[str, ...] = ()
+    rare_scopes: tuple[str, ...] = ()  # Asked for only by a tool that needs them, never along with the rest.
     # Asked for when a person connects before any tool needs it.
     default_scopes: tuple[str, ...] = ()
     implies: Mapping[str, tuple[str, ...]] = {}

@@ -18,12 +18,14 @@ class GitHub(Provider):
     prefix = "DEPUTY_GITHUB"
     purpose = _("Repositories, code and activity")
     scopes = {
-        "public_repo": _("Star public repositories, each time you approve (GitHub grants this with write access)"),
-        "repo": _("Read your private repositories (GitHub grants this with write access)"),
+        "public_repo": _("Star public repositories and write in them, each time you approve"),
+        "repo": _("Read your private repositories, and write in them each time you approve"),
+        "workflow": _("Change GitHub Actions workflows in a pull request that you approve (the workflow scope)"),
     }
+    rare_scopes = ("workflow",)
     implies = {"repo": ("public_repo",)}
     headers = {"Accept": "application/vnd.github+json"}
-    paste_help = _("A fine-grained one works too: let it read Contents and, to star, write Starring.")
+    paste_help = _("A fine-grained one works too: let it read Contents and, for more, write Issues and Pull requests.")
 
     @property
     def api_url(self) -> str:

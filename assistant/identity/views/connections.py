@@ -46,7 +46,7 @@ def disconnect(request: HttpRequest, provider: str) -> HttpResponse:
 def _describe(provider: Provider, connection: Connection | None) -> dict[str, Any]:
     if connection is None:
         return {"provider": provider, "connect": connections.connect_path(provider.name, provider.default_scopes)}
-    lacking = provider.missing(connection.scopes, set(provider.scopes) - set(provider.base_scopes))
+    lacking = provider.missing(connection.scopes, set(provider.scopes) - {*provider.base_scopes, *provider.rare_scopes})
     return {
         "provider": provider,
         "connection": connection,

@@ -124,7 +124,7 @@ def list_pull_requests(context: Context, args: ListPullRequests) -> Result:
     found = _search(context, args, f"is:pr is:open {whose} {where}", "pull_requests")
     if not whose:
         return found
-    label = gettext_noop("your pull requests and reviews")
+    label = gettext_noop("from your pull requests and reviews")
     names = {source.repository for source in found.sources}
     return Result(found.data, [*found.sources, *(Source(label, "", "", own=True, repository=each) for each in names)])
 

@@ -1,9 +1,9 @@
 from django.utils.translation import gettext_noop
 
-from assistant.integrations.github import files, issues, pulls, repositories
+from assistant.integrations.github import files, issues, publishing, pulls, repositories, writing
 from assistant.tools import GuardedTool, ReadTool, Tool
 
-CANNOT = "write to GitHub, but for stars"
+CANNOT = "merge or close anything on GitHub"
 # Reading what is public needs no scope.
 TOOLS: list[Tool] = [
     ReadTool(
@@ -75,5 +75,47 @@ TOOLS: list[Tool] = [
         one_request=True,
         asked_with=r"\bstar(?:s|red)?\b|收藏|星",
         reconcile=repositories.reconcile_star,
+    ),
+    GuardedTool(
+        name="github_create_issue",
+        label=gettext_noop("Open an issue"),
+        provider="github",
+        scopes={"public_repo"},
+        args=writing.CreateIssue,
+        preview=writing.preview_issue,
+        perform=writing.create_issue,
+        reconcile=writing.find_issue,
+        one_request=True,
+        kind=publishing.KIND,
+        asked_with=r"\b(?:open|file|create|raise|make|log|new)\b.{0,30}\b(?:issue|bug|ticket)|\breport\b"
+        r"|[提开建].{0,20}(?:议题|issue|工单|缺陷|bug)",
+    ),
+    GuardedTool(
+        name="github_comment",
+        label=gettext_noop("Comment on GitHub"),
+        provider="github",
+        scopes={"public_repo"},
+        args=writing.Comment,
+        preview=writing.preview_comment,
+        perform=writing.comment,
+        reconcile=writing.find_comment,
+        one_request=True,
+        kind=publishing.KIND,
+        asked_with=r"\b(?:comment|reply|answer|respond|post|tell (?!me\b)\w+|ask|say)\b|评论|回复|留言|告诉[^我]",
+    ),
+    GuardedTool(
+        name="github_review_pull_request",
+        label=gettext_noop("Review a pull request"),
+        provider="github",
+        scopes={"public_repo"},
+        args=writing.Review,
+        preview=writing.preview_review,
+        perform=writing.review,
+        reconcile=writing.find_review,
+        one_request=True,
+        kind=publishing.KIND,
+        # Not "what waits for my review", which asks only for a list.
+        asked_with=r"\bapprov|\blgtm\b|sign off|(?:request|ask for) changes|(?<!my )(?<!for )\breview\b"
+        r"|批准|同意|要求修改|(?<!我)(?<!待)评审",
     ),
 ]
