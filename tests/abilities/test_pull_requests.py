@@ -229,7 +229,9 @@ def test_a_workflow_needs_its_scope_and_it_and_a_secret_are_warned_of(work, prac
     assert work.chat.calls[-1].need["scopes"] == ["public_repo", "workflow"]
 
     connections.import_tokens(work.chat.user, "github", practice.github.issue("alice", fine_grained=True))
-    card = work.publish()
+    work.chat.work()
+    work.chat.decide(card := work.chat.card)
+    card.refresh_from_db()
     assert "CI workflows, which can run with the repository’s secrets: .github/workflows/ci.yml" in warnings(card)
     assert "looks like a secret: settings.py" in warnings(card)
     assert ("needs the workflow scope" in card.outcome_detail, work.made) == (True, ([], 0))

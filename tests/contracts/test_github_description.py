@@ -6,7 +6,10 @@ import re
 import httpx2
 import pytest
 
+from assistant.abilities.coding.tools import TOOLS
+from assistant.evaluation.finished_task import finished_task
 from assistant.identity import providers
+from assistant.tools import ToolError
 
 jsonschema = pytest.importorskip("jsonschema", reason="jsonschema is not installed")
 
@@ -33,7 +36,10 @@ class Description:
 
     def operation(self, method, path):
         for template, operations in sorted(self.spec["paths"].items(), key=lambda item: item[0].count("{")):
-            pattern = re.sub(r"\{\w+\}", "[^/]+", template.replace("/contents/{path}", "/contents(/.*)?"))
+            with_slashes = re.sub(
+                r"(/git/refs?/)\{ref}", r"\1.+", template.replace("/contents/{path}", "/contents(/.*)?")
+            )
+            pattern = re.sub(r"\{\w+\}", "[^/]+", with_slashes)
             if method.lower() in operations and re.fullmatch(pattern, path.removeprefix("/api/v3")):
                 return operations[method.lower()]
         raise AssertionError(f"GitHub has no {method} {path}")
@@ -114,6 +120,64 @@ def test_every_answer_of_the_practice_github_is_one_that_github_describes(descri
         description.check_response(response)
     description.check_response(github.put("user/starred/contoso/widgets"))
     description.check_response(github.get("user", headers={"Authorization": "Bearer wrong"}))
+
+
+@pytest.fixture
+def exchanges(monkeypatch):
+    """The answers that Deputy's client gets."""
+    answers, send = [], httpx2.Client.send
+
+    def keep(client, request, **options):
+        answers.append(response := send(client, request, **options))
+        response.read()
+        return response
+
+    monkeypatch.setattr(httpx2.Client, "send", keep)
+    return answers
+
+
+def test_from_the_review_queue_to_a_draft_both_sides_say_what_github_describes(
+    description, toolbox, practice, exchanges, fetches_from_github
+):
+    def write(name, **arguments):
+        action = toolbox.approve(name, **arguments)
+        assert action.perform().data == action.reconcile().data
+
+    def publish(name, patch, **earlier):
+        task = finished_task(practice.github, toolbox.user, name, patch, **earlier)
+        write("github_open_pull_request", task_id=name, title="Tidy", body="As agreed.")
+        return task
+
+    toolbox.by_name |= {tool.name: tool for tool in TOOLS}
+    toolbox.read("github_list_pull_requests")
+    toolbox.read("github_search_issues", query="hangs")
+    toolbox.read("github_get_issue", **WIDGETS, number=38)
+    for number in (42, 39):
+        toolbox.read("github_get_pull_request", **WIDGETS, number=number)
+    write("github_create_issue", **WIDGETS, title="It hangs", body="For hours.", labels=["bug"])
+    write("github_comment", **WIDGETS, number=38, body="Mine.")
+    write("github_review_pull_request", **WIDGETS, number=42, verdict="request_changes", body="Fix the test.")
+    empty = b"diff --git a/empty b/empty\nnew file mode 100755\n"
+    text = b"diff --git a/new b/new\nnew file mode 100644\n--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+New.\n"
+    moved = b"diff --git a/logo.png b/icon.png\nrename from logo.png\nrename to icon.png\n"
+    first = publish("first", empty)
+    publish("second", empty + text + moved, first_id=first.pk)
+    practice.github.find("contoso/widgets").takes_drafts = False
+    with pytest.raises(ToolError, match="removed again"):
+        publish("refused", text)
+
+    for response in exchanges:
+        description.check_response(response)
+    asked = [request for request in practice.github.requests if request.path.startswith("/api/")]
+    assert set(map(description.check_request, asked)) - {"users/get-authenticated"} == {
+        *("repos/get", "search/issues-and-pull-requests", "repos/compare-commits"),
+        *(f"issues/{name}" for name in ("get", "list-for-repo", "create", "list-comments", "create-comment")),
+        *(f"pulls/{name}" for name in ("get", "list", "create", "list-files", "list-reviews", "create-review")),
+        *("pulls/list-review-comments", "repos/get-combined-status-for-ref"),
+        *("checks/list-for-ref", "checks/list-annotations"),
+        *(f"git/create-{name}" for name in ("blob", "tree", "commit", "ref")),
+        *("git/get-commit", "git/get-ref", "git/update-ref", "git/delete-ref"),
+    }
 
 
 def test_the_description_does_catch_a_wrong_answer(description, github, practice):

@@ -111,3 +111,44 @@ def test_alice_gets_a_patch_from_the_chat(site, alice, browsers, leftovers, tmp_
     page.get_by_role("button", name="Delete").click()
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(page.get_by_text("No coding tasks yet")).to_be_visible()
+
+
+def test_a_failing_test_is_fixed_revised_and_opened_as_a_draft_with_the_tasks_tree(
+    site, alice, connect, practice, browsers, leftovers, tmp_path
+):
+    def approve(*cards):
+        for words in cards:
+            card = page.locator('.approval-card[data-status="pending"]', has_text=words)
+            shown = card.get_attribute("data-approval", timeout=180_000)
+            card.locator('[data-does="approve"]').click()
+            expect(page.locator(f'[data-approval="{shown}"][data-status="pending"]')).to_have_count(0)
+
+    connect(alice, "github")
+    page = browsers.open(site.url, alice)
+    page.get_by_role("textbox").fill("Fix the failing test in contoso/widgets")
+    page.keyboard.press("Enter")
+    approve("Start a coding task", "Make cents() round", "python3 -m unittest", "python3 -m unittest")
+    page.locator(".task-follow-up summary").click()
+    store = practice.github.git("contoso/widgets")
+    base = store.branches["main"]
+    store.commit_files("main", {"CHANGES": "A colleague pushed meanwhile."})
+    page.get_by_label("What should change?").fill("Also cover negative numbers")
+    page.get_by_role("button", name="Start the follow-up").click()
+    approve("negative amount", "python3 -m unittest")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Workspace").click()
+    page.get_by_role("link", name="Make a pull request").click()
+    page.get_by_role("button", name="Show the card").click()
+    expect(page.locator(".approval-value", has_text="unittest")).to_contain_text(["[1]", "[0]", "[0]"])
+    approve("Open a draft pull request")
+    expect(page.get_by_role("link", name="See it there")).to_be_visible()
+
+    [pull], clone = practice.github.opened, tmp_path / "clone"
+    git(tmp_path, "clone", "--branch", pull.branch, f"{practice.github.url}/contoso/widgets", str(clone))
+    assert (pull.draft, git(clone, "rev-parse", "HEAD^")) == (True, base)
+    tests = subprocess.run([sys.executable, "-Bm", "unittest"], cwd=clone, capture_output=True, check=True)
+    assert b"Ran 2 tests" in tests.stderr
+    git(clone, "rm", "-r", "--", ".", ":!handbook")  # A workspace has only an empty folder for a submodule.
+    subprocess.run(["tar", "xf", download.value.path()], cwd=clone, check=True)
+    git(clone, "add", "--", ".", ":!*.pyc")
+    assert git(clone, "write-tree") == git(clone, "rev-parse", "HEAD^{tree}")
