@@ -63,7 +63,9 @@ class Visitor:
         while not self.see(f"{CONNECT}, {until}").page.locator(until).count():
             with self.page.expect_navigation():
                 self.click(CONNECT)
-            self.click(f"[name=account][value={self.name}]").see(".chat[data-link=live]")
+            if self.see("[name=account], .chat").page.locator("[name=account]").count():  # Not for more scopes.
+                self.click(f"[name=account][value={self.name}]")
+            self.see(".chat[data-link=live]")
         return self
 
     def approve(self, until=ENDED):
