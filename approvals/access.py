@@ -13,6 +13,7 @@ from approvals.models import (
     Approval,
     Decider,
     Requirement,
+    StandIn,
     StandingPermission,
     StandingPermissionQuerySet,
     Status,
@@ -44,12 +45,16 @@ def approvals_of(user: Any, *, few: bool = False) -> QuerySet[Approval]:
     """
     if not user.is_active:
         return Approval.objects.none()
+    lent = Q(pk__in=[])
+    for place in _places(user):  # A stand-in sees nothing that was settled before their time.
+        lent |= _asked_of_other(place.approver) & (Q(settled_at=None) | Q(settled_at__gte=place.starts_at))
     if few or user.is_superuser:
-        return Approval.objects.filter(Q(requester=user) | Q(_asked(user), confirmed=True) | Q(_voted(user)))
+        return Approval.objects.filter(Q(requester=user) | Q(_asked(user), confirmed=True) | Q(_voted(user)) | lent)
     own = Approval.objects.filter(requester=user).values("pk")
     asked = Requirement.objects.filter(group__in=user.groups.all(), approval__confirmed=True)
-    voted = Vote.objects.filter(voter=user)
-    return Approval.objects.filter(pk__in=own.union(*(rows.order_by().values("approval") for rows in (asked, voted))))
+    managed = Requirement.objects.filter(_as_manager(user), approval__confirmed=True)
+    related = (rows.order_by().values("approval") for rows in (asked, managed, Vote.objects.filter(voter=user)))
+    return Approval.objects.filter(Q(pk__in=own.union(*related)) | lent)
 
 
 def may_see(user: Any, approval: Approval) -> bool:
@@ -87,13 +92,16 @@ def access_permission(user: Any, id: object) -> StandingPermission:
 
 def waiting_for(user: Any) -> QuerySet[Approval]:
     """What this person can decide right now."""
-    others = Q(_asked(user), confirmed=True) & ~Q(_voted(user))
-    if not (user.is_superuser and quorum.may_self_approve(user.pk)):
-        others &= ~Q(requester=user)
     pending = Approval.objects.filter(status=Status.PENDING, expires_at__gt=timezone.now())
     if not may_be_asked(user):  # Most people, on every page: use the narrowest index.
         return pending.filter(requester=user, confirmed=False)
-    return pending.filter(Q(requester=user, confirmed=False) | others)
+    others = Q(_asked(user), confirmed=True)
+    if not (user.is_superuser and quorum.may_self_approve(user.pk)):
+        others &= ~Q(requester=user)
+    for place in _places(user):
+        heard = Vote.objects.filter(Q(voter=place.approver) | Q(in_place_of=place.approver), approval=OuterRef("pk"))
+        others |= _asked_of_other(place.approver) & ~Q(requester=user) & ~Q(Exists(heard))
+    return pending.filter(Q(requester=user, confirmed=False) | (others & ~Q(_voted(user))))
 
 
 def count_waiting(user: Any) -> int:
@@ -101,8 +109,22 @@ def count_waiting(user: Any) -> int:
     return waiting_for(user).values("pk")[:100].count()
 
 
+def is_an_approver(user: Any) -> bool:
+    """Whether a rule could name this person."""
+    return user.is_superuser or _roles(user).exists()
+
+
 def may_be_asked(user: Any) -> bool:
-    return user.is_superuser or user.groups.exists()
+    places = StandIn.objects.unended().filter(person=user).order_by().values("pk")
+    return user.is_superuser or _roles(user).union(places).exists()
+
+
+def _roles(user: Any) -> QuerySet[Any]:
+    return user.groups.values("pk").union(user.reports.filter(is_active=True).values("pk"))
+
+
+def _places(user: Any) -> QuerySet[StandIn]:
+    return StandIn.objects.current().filter(person=user).select_related("approver")
 
 
 def may_decide(user: Any, approval: Approval) -> bool:
@@ -110,14 +132,22 @@ def may_decide(user: Any, approval: Approval) -> bool:
         return False
     if not approval.confirmed:
         return user.pk == approval.requester_id
-    return quorum.is_approver(approval, user) and not approval.votes.filter(voter=user).exists()
+    return quorum.may_vote(approval, user) and not approval.votes.filter(voter=user).exists()
 
 
 def _asked(user: Any) -> Exists:
-    theirs = Q(group__in=user.groups.all())
+    theirs = Q(group__in=user.groups.all()) | _as_manager(user)
     if user.is_superuser:
         theirs |= Q(decider=Decider.ADMINS)
     return Exists(Requirement.objects.filter(theirs, approval=OuterRef("pk")))
+
+
+def _as_manager(user: Any) -> Q:
+    return Q(decider=Decider.MANAGER, approval__requester__manager=user)
+
+
+def _asked_of_other(approver: Any) -> Q:
+    return Q(_asked(approver), confirmed=True) & ~Q(requester=approver)
 
 
 def _voted(user: Any) -> Exists:

@@ -134,6 +134,8 @@ class Row:
     def _decision(self, vote: Entry) -> str:
         did = "confirmed" if self.only_confirms(vote) else WORDS[vote.data["decision"]]
         remarks = [vote.data["via"], *(["self-approved"] if vote.data.get("self_approved") else [])]
+        if place := vote.data.get("in_place_of"):
+            remarks.append(f"standing in for {place}")
         return f"{vote.actor_name} {did} ({', '.join(remarks)})"
 
 

@@ -55,6 +55,7 @@ class Decider(models.TextChoices):
     REQUESTER = "requester", _("The requester")
     ADMINS = "admins", _("The admins")
     GROUP = "group", _("A group")
+    MANAGER = "manager", _("The requester’s manager")
     DENY = "deny", _("Nobody: always refuse")
 
 
@@ -82,6 +83,7 @@ class Approval(models.Model):
     default_decider = models.TextField(default=Decider.REQUESTER)
     escalated = models.BooleanField(default=False)
     expires_in = models.DurationField(null=True)
+    rules = models.JSONField(null=True)  # The `summary` of each rule that matched when it was made, with its id.
 
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     confirmed = models.BooleanField(default=False)
@@ -93,6 +95,7 @@ class Approval(models.Model):
 
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
+    remind_at = models.DateTimeField(null=True)  # when its approvers get their one reminder
     settled_at = models.DateTimeField(null=True)
     lease = models.UUIDField(null=True)  # of the worker that checks, performs or reconciles it
     claimed_until = models.DateTimeField(null=True)  # the end of that lease, or of a sweep's patience with the queue
@@ -185,6 +188,8 @@ class Requirement(models.Model):
         return self.describe(self.quorum)
 
     def describe(self, count: int) -> str:
+        if self.decider == Decider.MANAGER:
+            return "the manager"
         who = "the admins" if self.decider == Decider.ADMINS else f"the group {self.group_name}"
         return who if self.quorum == 1 else f"{count} of {who}"
 
@@ -192,6 +197,7 @@ class Requirement(models.Model):
 class Vote(models.Model):
     approval = models.ForeignKey(Approval, models.CASCADE, related_name="votes", db_index=False)
     voter = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="votes", db_index=False)
+    in_place_of = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     approve = models.BooleanField()
     revise = models.BooleanField(default=False)  # A rejection that asks for the changes in its comment.
     comment = models.TextField(blank=True)
@@ -209,7 +215,34 @@ class Vote(models.Model):
         constraints = [models.UniqueConstraint(fields=["approval", "voter"], name="one_vote_each")]
 
     def __str__(self) -> str:
-        return f"{self.voter} {'approved' if self.approve else 'rejected'}"
+        place = f" in the place of {self.in_place_of}" if self.in_place_of else ""
+        return f"{self.voter} {'approved' if self.approve else 'rejected'}{place}"
+
+
+class StandInQuerySet(models.QuerySet["StandIn"]):
+    def unended(self) -> "StandInQuerySet":
+        return self.filter(ends_at__gt=timezone.now(), approver__is_active=True, person__is_active=True)
+
+    def current(self) -> "StandInQuerySet":
+        return self.unended().filter(starts_at__lte=timezone.now())
+
+
+class StandIn(models.Model):
+    """For a period, `person` may vote wherever `approver` could, on the requests of anyone but those two."""
+
+    approver = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    person = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    starts_at = models.DateTimeField()
+    ends_at = models.DateTimeField()
+
+    objects = StandInQuerySet.as_manager()
+
+    class Meta:
+        default_permissions = []
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.person} for {self.approver}"
 
 
 class Rule(models.Model):
@@ -226,6 +259,15 @@ class Rule(models.Model):
         choices=MARKS,
         help_text=_("Leave empty to match every request for the action."),
     )
+    for_group = models.ForeignKey(
+        Group,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("only for the group"),
+        help_text=_("Leave empty to match everyone’s requests."),
+    )
     decider = models.CharField(_("who decides"), max_length=10, choices=Decider, default=Decider.ADMINS)
     group = models.ForeignKey(Group, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("group"))
     quorum = models.PositiveSmallIntegerField(
@@ -240,6 +282,9 @@ class Rule(models.Model):
         validators=[MinValueValidator(1), MaxValueValidator(int(LONGEST_EXPIRY.total_seconds()))],
         help_text=_("3600 is an hour, 86400 a day. A request that expires is refused."),
     )
+    name = models.CharField(
+        _("name"), max_length=80, blank=True, help_text=_("Optional. Cards show it, to say which rule is asking.")
+    )
 
     class Meta:
         verbose_name = _("rule")
@@ -248,7 +293,7 @@ class Rule(models.Model):
         ordering = ["id"]
 
     def __str__(self) -> str:
-        when = f" when {self.mark}" if self.mark else ""
+        when = (f" when {self.mark}" if self.mark else "") + (f" for {self.for_group}" if self.for_group else "")
         return f"{self.pattern}{when}: {f'{self.quorum} of ' if self.quorum > 1 else ''}{self.decider_name}"
 
     @property
@@ -261,6 +306,7 @@ class Rule(models.Model):
     def summary(self) -> dict[str, Any]:
         """In the words of the `policy` command."""
         words = {"pattern": self.pattern, "when": self.mark, "decider": self.decider_name}
+        words |= {"for": self.for_group.name if self.for_group else "", "name": self.name}
         return {**words, "quorum": self.quorum, "expires": self.expires_seconds}
 
     def clean(self) -> None:
@@ -268,7 +314,7 @@ class Rule(models.Model):
             raise ValidationError({"group": _("Choose the group that decides.")})
         if self.decider != Decider.GROUP and self.group_id:
             raise ValidationError({"group": _("Leave the group empty unless a group decides.")})
-        if self.decider in (Decider.REQUESTER, Decider.DENY) and (self.quorum or 1) > 1:
+        if self.decider not in (Decider.ADMINS, Decider.GROUP) and (self.quorum or 1) > 1:
             raise ValidationError({"quorum": _("More than one approval needs the admins or a group as decider.")})
 
 
@@ -382,6 +428,7 @@ class Notice(models.Model):
     approval = models.ForeignKey(Approval, models.CASCADE, related_name="notices")
     recipient = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")  # or webhook
     due_at = models.DateTimeField(default=timezone.now, db_index=True)
+    reminder = models.BooleanField(default=False)
     attempts = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)
 

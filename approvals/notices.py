@@ -11,6 +11,7 @@ import httpx2
 import structlog
 from django.conf import settings
 from django.core.mail import EmailMessage, get_connection
+from django.db import transaction
 from django.template.loader import render_to_string
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
@@ -19,11 +20,12 @@ from approvals import access, quorum
 from approvals.base import outgoing
 from approvals.base.long_calls import long_call
 from approvals.base.queue import enqueue
-from approvals.models import Approval, Notice, Status
+from approvals.models import Approval, Notice, Requirement, Status
 
 log = structlog.get_logger(__name__)
 
 LONGEST_PAUSE = 3600
+REMIND_AFTER = 0.75  # Of the time that the approvers have.
 
 
 class Undelivered(Exception):
@@ -31,14 +33,32 @@ class Undelivered(Exception):
 
 
 def post(approval: Approval) -> None:
+    """The request begins to wait for its approvers."""
+    now = timezone.now()
+    approval.remind_at = now + (approval.expires_at - now) * REMIND_AFTER
+    approval.save(update_fields=["remind_at"])
+    tell(approval, list(approval.requirements.all()))
+
+
+@transaction.atomic
+def remind(approval: Approval) -> None:
+    # The WHERE clause is the lock: of two sweeps, one changes the row.
+    claimed = Approval.objects.filter(pk=approval.pk, remind_at__isnull=False).update(remind_at=None)
+    if claimed and approval.status == Status.PENDING:
+        tell(approval, [need for need, _count in quorum.missing(approval)], reminder=True)
+
+
+def tell(approval: Approval, needs: list[Requirement], *, reminder: bool = False) -> None:
     """Note, in the caller's transaction, who is to be told."""
     recipients: set[int | None] = {None} if settings.DEPUTY_WEBHOOK_URL else set()
     if settings.DEPUTY_SMTP_HOST:
-        for need in approval.requirements.all():
+        for need in needs:
+            recipients.update(quorum.stand_ins(need, approval).exclude(person__email="").values_list("person", flat=True))
             recipients.update(
                 quorum.approvers(need, approval.requester_id).exclude(email="").values_list("pk", flat=True)
             )
-    for notice in Notice.objects.bulk_create(Notice(approval=approval, recipient_id=id_) for id_ in recipients):
+    made = (Notice(approval=approval, recipient_id=id_, reminder=reminder) for id_ in recipients)
+    for notice in Notice.objects.bulk_create(made):
         enqueue(celery.signature("approvals.tasks.deliver_notice"), notice.pk)
 
 
@@ -55,7 +75,7 @@ def deliver(notice_id: int) -> None:
         if notice.recipient:
             _mail(notice)
         else:
-            _call_webhook(notice.approval)
+            _call_webhook(notice.approval, notice.reminder)
     except (OSError, ValueError, httpx2.HTTPError, Undelivered) as error:
         # The kind only: an error's text may hold the webhook's URL, which is often a secret itself.
         kind = str(error) if isinstance(error, Undelivered) else type(error).__name__
@@ -87,13 +107,14 @@ def _mail(notice: Notice) -> None:
     language = getattr(recipient, "language", "") or settings.LANGUAGE_CODE
     with translation.override(language), timezone.override(getattr(recipient, "zone", None)):
         body = render_to_string("approvals/notice.txt", {"approval": approval})
-        subject = _("%(name)s asks for your approval") % {"name": " ".join(str(approval.requester).split())}
+        still = _("Reminder: %(name)s still waits for your approval")
+        subject = (still if notice.reminder else _("%(name)s asks for your approval")) % {"name": " ".join(str(approval.requester).split())}
     headers = {"Auto-Submitted": "auto-generated"}
     with long_call():
         EmailMessage(subject, body, to=[recipient.email], headers=headers, connection=mail_server()).send()
 
 
-def _call_webhook(approval: Approval) -> None:
+def _call_webhook(approval: Approval, reminder: bool) -> None:
     if not (url := settings.DEPUTY_WEBHOOK_URL) or approval.status != Status.PENDING:
         return
     data = {
@@ -104,8 +125,8 @@ def _call_webhook(approval: Approval) -> None:
         "expires_at": approval.expires_at.isoformat(),
         "url": approval.link,
     }
-    body = json.dumps({"type": "approval.waiting", "data": data}).encode()
-    id_, timestamp = str(approval.pk), str(int(timezone.now().timestamp()))
+    body = json.dumps({"type": "approval.expiring" if reminder else "approval.waiting", "data": data}).encode()
+    id_, timestamp = f"{approval.pk}{'-reminder' if reminder else ''}", str(int(timezone.now().timestamp()))
     headers = {
         "content-type": "application/json",
         "webhook-id": id_,

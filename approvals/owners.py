@@ -22,6 +22,8 @@ class Action:
     decider: str = "requester"  # Who decides when no rule matches.
     guarded: bool = True  # One that only reads asks nobody, so only a rule that denies it has any effect.
     permittable: bool = False  # Its card's items or recipients bound all that it does, so it can be permitted ahead.
+    undoable: bool = False
+    label: str = ""  # What people call it: a message id.
 
 
 def _not_offered(approval: Approval, *more: object) -> NoReturn:

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from django.contrib.auth.models import Group
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext
 
 from approvals import owners, quorum
@@ -30,25 +30,32 @@ class Refused(Forbidden):
 class Terms:
     needs: list[Requirement]  # beyond the requester's own confirmation
     expiry: timedelta
+    rules: list[Rule]  # that matched
 
 
 def stopped() -> bool:
     return Switches.current().stopped
 
 
-def matching(action: str, marks: Iterable[str] = (), kind: str = "") -> list[Rule]:
-    candidates = Rule.objects.filter(mark__in=["", *map(str, marks)]).select_related("group")
+def _binding(user: Any) -> QuerySet[Rule]:
+    """The rules for everyone, and those for the groups of this person, who may be given by their id."""
+    groups = Group.objects.filter(user=user) if user else Group.objects.none()
+    return Rule.objects.filter(Q(for_group=None) | Q(for_group__in=groups))
+
+
+def matching(action: str, marks: Iterable[str] = (), kind: str = "", user: Any = None) -> list[Rule]:
+    candidates = _binding(user).filter(mark__in=["", *map(str, marks)]).select_related("group", "for_group")
     return [rule for rule in candidates if rule.covers(action, kind)]
 
 
-def refusal(action: str, marks: Iterable[str] = (), kind: str = "") -> str:
+def refusal(action: str, marks: Iterable[str] = (), kind: str = "", user: Any = None) -> str:
     """Why a deny rule forbids this action, or "" if none does."""
-    return _denial(action, matching(action, marks, kind))
+    return _denial(action, matching(action, marks, kind, user))
 
 
 @small_read("pattern")
 def _forbidding(user: Any) -> QuerySet[Rule]:
-    return Rule.objects.filter(mark="", decider=Decider.DENY)
+    return _binding(user).filter(mark="", decider=Decider.DENY)
 
 
 def denied(actions: Iterable[Action], user: Any = None) -> set[str]:
@@ -63,29 +70,40 @@ def terms(approval: Approval) -> Terms:
         raise Refused(INACTIVE)
     if stopped():
         raise Refused(STOPPED)
-    matched = matching(approval.action, approval.marks, owners.kind_of(approval))
-    displaced = any(map(_displaces_default, matched))
-    found = matched if displaced else [*matched, _default_rule(approval)]
-    if denial := _denial(approval.action, found):
-        raise Refused(denial)
-    needs = _needs([*found, Rule(decider=Decider.ADMINS)] if approval.escalated else found)
+    matched = matching(approval.action, approval.marks, owners.kind_of(approval), approval.requester_id)
+    needs = needs_under(matched, approval)
     if need := quorum.unmeetable(needs, approval.requester_id):
         raise Refused(_too_few(approval, need))
-    expiry = timedelta(seconds=min(rule.expires_seconds for rule in matched or found))
-    return Terms(needs, expiry if approval.expires_in is None else min(expiry, approval.expires_in))
+    expiry = min((timedelta(seconds=rule.expires_seconds) for rule in matched), default=DEFAULT_EXPIRY)
+    return Terms(needs, expiry if approval.expires_in is None else min(expiry, approval.expires_in), matched)
+
+
+def needs_under(matched: list[Rule], approval: Approval) -> list[Requirement]:
+    """Who must approve, if these are the rules that match. Raises Refused if one of them denies it."""
+    found = matched if any(map(_displaces_default, matched)) else [*matched, _default_rule(approval)]
+    if denial := _denial(approval.action, found):
+        raise Refused(denial)
+    admins = Rule(decider=Decider.ADMINS)
+    if any(rule.decider == Decider.MANAGER for rule in found) and not quorum.manager_of(approval.requester_id):
+        found = [admins if rule.decider == Decider.MANAGER else rule for rule in found]
+    return _needs([*found, admins] if approval.escalated else found)
 
 
 def parse_decider(text: str) -> tuple[Decider, Group | None]:
     kind, colon, name = (part.strip() for part in text.partition(":"))
     kind = kind.lower()
     if kind not in Decider.values or not (name if kind == Decider.GROUP else not colon):
-        raise Invalid(f"The decider must be requester, admins, group:NAME or deny, not {text!r}.")
+        raise Invalid(f"The decider must be requester, manager, admins, group:NAME or deny, not {text!r}.")
     if not name:
         return Decider(kind), None
+    return Decider.GROUP, find_group(name)
+
+
+def find_group(name: str) -> Group:
     group = Group.objects.filter(name=name).first() or Group.objects.filter(name__iexact=name).first()
     if group is None:
         raise Invalid(f"There is no group named {name!r}. Make it in the admin, or with `deputy users add --group`.")
-    return Decider.GROUP, group
+    return group
 
 
 def warning(rule: Rule) -> str:
@@ -100,7 +118,7 @@ def warning(rule: Rule) -> str:
         reach = _loosened(rule, covered)
     else:
         reach = _left_open(rule, covered, declared)
-    return " ".join(filter(None, [reach, _short_of_approvers(rule)]))
+    return " ".join(filter(None, [reach, _for_nobody(rule), _short_of_approvers(rule)]))
 
 
 def _without_effect(rule: Rule, declared: list[Action]) -> str:
@@ -122,7 +140,8 @@ def _loosened(rule: Rule, covered: list[Action]) -> str:
 def _left_open(rule: Rule, covered: list[Action], declared: list[Action]) -> str:
     """Actions with the same effect as one that the rule covers, which no rule holds as firmly."""
     kinds = {action.kind for action in covered if action.kind}
-    firm = [rule, *(other for other in Rule.objects.filter(mark__in=["", rule.mark]) if _as_firm(other, rule))]
+    others = Rule.objects.filter(Q(for_group=None) | Q(for_group=rule.for_group), mark__in=["", rule.mark])
+    firm = [rule, *(other for other in others if other.pk != rule.pk and _as_firm(other, rule))]
     left = [each for each in declared if each.kind in kinds and not any(r.covers(each.name, each.kind) for r in firm)]
     sentence = gettext("This leaves %(names)s open, with the same effect. To name them all, use %(kinds)s.")
     names, patterns = [each.name for each in left], sorted({KIND + each.kind for each in left})
@@ -132,6 +151,12 @@ def _left_open(rule: Rule, covered: list[Action], declared: list[Action]) -> str
 def _as_firm(one: Rule, other: Rule) -> bool:
     same_people = (one.decider, one.group_id) == (other.decider, other.group_id)
     return one.decider == Decider.DENY or (same_people and one.quorum >= other.quorum)
+
+
+def _for_nobody(rule: Rule) -> str:
+    if rule.for_group and not quorum.people().filter(groups=rule.for_group).exists():
+        return gettext("The group %(group)s has no members, so this holds for nobody.") % {"group": rule.for_group}
+    return ""
 
 
 def _short_of_approvers(rule: Rule) -> str:
@@ -145,6 +170,8 @@ def _short_of_approvers(rule: Rule) -> str:
                     "Requests that match it are refused.")
             % numbers
         )  # fmt: skip
+    if rule.for_group and not quorum.members(rule).filter(groups=rule.for_group).exists():
+        return ""
     if len(members) == rule.quorum and not (rule.decider == Decider.ADMINS and quorum.may_self_approve(members[0])):
         return gettext("The approvers' own requests are refused: nobody approves their own, and too few others can.")
     return ""
@@ -160,7 +187,7 @@ def _default_rule(approval: Approval) -> Rule:
         decider, group = parse_decider(approval.default_decider)
     except Invalid as problem:
         raise Refused(problem.detail) from None
-    return Rule(decider=decider, group=group, expires_seconds=int(DEFAULT_EXPIRY.total_seconds()))
+    return Rule(decider=decider, group=group)
 
 
 def _denial(action: str, found: list[Rule]) -> str:

@@ -1,10 +1,11 @@
 from celery import shared_task
 from django.contrib.auth import get_user_model
+from django.db.models import Q
 from django.utils import timezone
 
 from approvals import actions, notices, rules
 from approvals.base.queue import enqueue
-from approvals.models import Approval, Notice, Outcome, Requirement, StandingPermission, Status
+from approvals.models import Approval, Notice, Outcome, Requirement, StandIn, StandingPermission, Status
 
 BATCH = 500
 
@@ -27,6 +28,8 @@ def sweep_leavers() -> None:
         actions.cancel_all(user, rules.INACTIVE)
     for permission in StandingPermission.objects.unexpired().filter(user__is_active=False):
         actions.revoke_permission(permission, None)
+    if lapsed := StandIn.objects.filter(Q(approver__is_active=False) | Q(person__is_active=False)):
+        lapsed.delete()
 
 
 @shared_task
@@ -45,7 +48,7 @@ def reconsider_approvers() -> None:
 def sweep_stranded() -> None:
     """In case one of the two above was lost."""
     for approval in Approval.objects.filter(status=Status.PENDING, confirmed=True).prefetch_related("requirements"):
-        if actions.is_stranded(approval):
+        if actions.is_stranded(approval) or actions.has_lost_its_manager(approval):
             actions.reconsider(approval)
 
 
@@ -56,5 +59,8 @@ def deliver_notice(notice_id: str) -> None:
 
 @shared_task(every=15)
 def sweep_notices() -> None:
+    now = timezone.now()
+    for approval in Approval.objects.open().filter(expires_at__gt=now, remind_at__lte=now)[:BATCH]:
+        notices.remind(approval)
     for notice_id in Notice.objects.filter(due_at__lte=timezone.now()).values_list("pk", flat=True)[:BATCH]:
         enqueue(deliver_notice, notice_id)

@@ -64,6 +64,7 @@ def _foot(approval: Approval, requester: str) -> Iterator[str]:
     for vote in approval.votes.select_related("voter"):
         yield f"  {vote}" + (f": {vote.comment}" if vote.comment else ".")
     if approval.status == Status.PENDING and not approval.is_overdue:
+        yield f"  {wording.grounds(approval)}"
         expiry = f"Expires {wording.moment(approval.expires_at, dated=True)} ({timezone.get_current_timezone_name()})."
         yield "  " + f"{wording.next_step(approval, requester)} {expiry}".strip()
     else:

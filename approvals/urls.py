@@ -4,6 +4,7 @@ from approvals import views
 
 urlpatterns = [
     path("approvals/", views.inbox, name="approval_inbox"),
+    path("approvals/stand-in/", views.stand_in_page, name="stand_in"),
     path("approvals/waiting/", views.waiting, name="approvals_waiting"),
     path("approvals/<uuid:id>/", views.approval_page, name="approval"),
     path("approvals/<uuid:id>/card/", views.card, name="approval_card"),

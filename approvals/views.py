@@ -14,9 +14,10 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from approvals import access, actions, outstanding, owners
 from approvals.audit import paging
-from approvals.base.errors import Conflict
+from approvals.base.errors import Conflict, Problem
 from approvals.card import drawing, editing
-from approvals.models import Approval
+from approvals.models import Approval, StandIn
+from approvals.stand_in_form import StandInForm
 
 CARDS_PER_PAGE = 20
 
@@ -37,8 +38,32 @@ def inbox(request: HttpRequest) -> HttpResponse:
         page = paging.page(access.permissions_of(user), cursor)
     else:
         tab, page = "waiting", paging.page(access.waiting_for(user), cursor, size=CARDS_PER_PAGE, oldest_first=True)
-    tabs = {"decides": access.may_be_asked(user), "permits": access.permissions_of(user).exists()}
-    return render(request, "approvals/inbox.html", {"tab": tab, "page": page, **tabs})
+    return render(request, "approvals/inbox.html", {"tab": tab, "page": page, **_tabs(user)})
+
+
+def _tabs(user: Any) -> dict[str, bool]:
+    return {"decides": access.may_be_asked(user), "permits": access.permissions_of(user).exists()}
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+@login_required
+def stand_in_page(request: HttpRequest) -> HttpResponse:
+    user: Any = request.user
+    form = StandInForm(request.POST or None, label_suffix="")
+    if "end" in request.POST:
+        actions.end_stand_in(user, user)
+        return redirect("stand_in")
+    if form.is_valid():
+        try:
+            form.save(user, user)
+            return redirect("stand_in")
+        except Problem as problem:
+            form.add_error(None, problem.detail)
+    named = StandIn.objects.unended()
+    context = {"form": form, "stand_in": named.filter(approver=user).first(), "places": named.filter(person=user)}
+    context |= {"tab": "stand-in", "may_name": access.is_an_approver(user), **_tabs(user)}
+    return render(request, "approvals/inbox.html", context)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -33,7 +33,7 @@ def submit(user: Any, spec: Spec, *, origin: str = "", any_folder: bool = False,
 
     A task that `follows` another has the spec that `follow_ups.spec_for` gave.
     """
-    if denial := rules.refusal(ACTION):
+    if denial := rules.refusal(ACTION, user=user):
         audit.record("sandbox.refused", actor=user, action=ACTION, outcome="denied")
         raise rules.Refused(denial)
     model = provider().model(user, spec.opencode_profile.model)

@@ -6,6 +6,7 @@ from approvals.actions.asking import (
     cancel_all,
     edit,
     expire,
+    has_lost_its_manager,
     is_stranded,
     reconsider,
     replace,
@@ -23,6 +24,7 @@ from approvals.actions.permitting import (
 )
 from approvals.actions.policy import note_role_change, remove_rule, save_rule, set_self_approval, set_stopped
 from approvals.actions.rotating import rotate_audit_key, take_up_newest_key
+from approvals.actions.standing_in import end_stand_in, name_stand_in
 
 __all__ = [
     "approve_items",
@@ -32,11 +34,14 @@ __all__ = [
     "claim",
     "decide",
     "edit",
+    "end_stand_in",
     "expire",
     "fail_unclaimed",
+    "has_lost_its_manager",
     "inspect",
     "is_stranded",
     "lapse",
+    "name_stand_in",
     "note_check",
     "note_role_change",
     "postpone",

@@ -16,7 +16,7 @@ from approvals.audit.chain import plain
 from approvals.base.errors import Conflict, Forbidden
 from approvals.base.phrases import phrase
 from approvals.base.text import storable
-from approvals.models import LONGEST_EXPIRY, Approval, Requirement, Status
+from approvals.models import LONGEST_EXPIRY, Approval, Decider, Requirement, Status
 from approvals.preview import Preview
 
 EDITED = phrase("The requester edited it.")
@@ -147,11 +147,26 @@ def ask_again(approval: Approval, reason: str) -> None:
 def reconsider(approval: Approval) -> None:
     """A switch or someone's role has changed, so its card may say something else, and its votes count differently."""
     with locked(approval) as row:
+        if has_lost_its_manager(row):
+            _hand_to_admins(row)
         # Only a vote approves. Votes that came to be enough by a change of roles would wait for ever.
         if is_stranded(row):
             ask_again(row, APPROVERS_CHANGED)
         elif row.is_open:
             announce(row)
+
+
+def has_lost_its_manager(approval: Approval) -> bool:
+    asks_manager = any(need.decider == Decider.MANAGER for need in approval.requirements.all())
+    return approval.status == Status.PENDING and asks_manager and not quorum.manager_of(approval.requester_id)
+
+
+def _hand_to_admins(row: Approval) -> None:
+    row.requirements.filter(decider=Decider.MANAGER).delete()
+    need, new = row.requirements.get_or_create(decider=Decider.ADMINS)
+    record("approval.handed_over", row, needs=[str(need)])
+    if new and row.confirmed:
+        notices.tell(row, [need])
 
 
 def is_stranded(approval: Approval) -> bool:
@@ -171,6 +186,7 @@ def _create(approval: Approval, arguments: dict[str, Any], preview: Preview) -> 
     approval.digest = approval.compute_digest()
     terms = rules.terms(approval)
     approval.expires_at = approval.created_at + terms.expiry
+    approval.rules = [{"id": rule.pk, **rule.summary()} for rule in terms.rules]
     # With nobody else to ask, an assumed confirmation would be an approval that no person gave.
     approval.confirmed = approval.confirmed and bool(terms.needs)
     approval.save(force_insert=True)
@@ -186,6 +202,7 @@ def _create(approval: Approval, arguments: dict[str, Any], preview: Preview) -> 
         marks=approval.marks,
         account=preview.account,
         needs=[str(need) for need in terms.needs],
+        rules=[rule.pk for rule in terms.rules],
         expires_at=approval.expires_at,
         **origin,
     )

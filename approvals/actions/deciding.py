@@ -39,9 +39,12 @@ def decide(
     with locked(approval) as row:
         _require_turn(row, user)
         require_digest(row, digest)
-        row.votes.create(voter=user, approve=approve, revise=revise, comment=comment, via=via, digest=digest)
+        place = quorum.place_of(row, user)
+        row.votes.create(voter=user, in_place_of=place, approve=approve, revise=revise, comment=comment, via=via, digest=digest)
         own = user.pk == row.requester_id
         remarks: dict[str, Any] = {"self_approved": True} if own and approve and quorum.is_approver(row, user) else {}
+        if place:
+            remarks["in_place_of"] = place.get_username()
         record(
             "approval.voted",
             row,
@@ -92,7 +95,7 @@ def _require_turn(row: Approval, user: Any) -> None:
     own = user.pk == row.requester_id
     voted = row.votes.filter(voter=user).exists()
     active = quorum.people().filter(pk=user.pk).exists()
-    if not active or not (own or voted or quorum.is_approver(row, user)):
+    if not active or not (own or voted or quorum.may_vote(row, user)):
         raise Forbidden(_("This request is not yours to decide."))
     if row.status != Status.PENDING or row.is_overdue:
         raise too_late(row)
@@ -102,7 +105,7 @@ def _require_turn(row: Approval, user: Any) -> None:
         raise Conflict(_("You have already approved this. It needs someone else as well."), code="already_voted")
     if not row.confirmed and not own:
         raise Forbidden(_("The requester has not confirmed this yet."))
-    if row.confirmed and not quorum.is_approver(row, user):
+    if row.confirmed and not quorum.may_vote(row, user):
         raise Forbidden(_("Someone else must approve your own request."))
 
 

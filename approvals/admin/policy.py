@@ -3,29 +3,37 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
-from django.core.exceptions import BadRequest
+from django.core.exceptions import BadRequest, PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.urls import URLPattern
+from django.shortcuts import redirect, render
+from django.urls import URLPattern, path
 from django.utils.timesince import timesince
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_safe
 
-from approvals import access, actions, owners, quorum, rules
+from approvals import access, actions, owners, quorum, rules, trial
 from approvals.audit import actions as audit
 from approvals.audit.admin_pages import CustomPages
 from approvals.base.admin import RefusesStaleForms
-from approvals.models import Decider, Rule, Switches
+from approvals.models import KIND, Decider, Rule, Switches
 
 SWITCHES = {"stopped": actions.set_stopped, "self_approval": actions.set_self_approval}
 
 
+def _nameable() -> dict[str, Any]:
+    kinds = [pattern for pattern in owners.patterns() if pattern.startswith(KIND)]
+    return {"guarded": [action for action in owners.declared_actions() if action.guarded], "kinds": kinds}
+
+
 @admin.register(Rule)
 class RuleAdmin(RefusesStaleForms):
-    list_display = ["pattern", "mark", "who", "expiry", "fault"]
-    list_select_related = ["group"]
+    list_display = ["pattern", "name", "mark", "for_group", "who", "expiry", "fault"]
+    list_select_related = ["group", "for_group"]
     change_list_template = "approvals/admin/rules.html"
+    change_form_template = "approvals/admin/rule.html"
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return access.oversees(request.user)
@@ -39,12 +47,30 @@ class RuleAdmin(RefusesStaleForms):
     has_add_permission = has_delete_permission = has_change_permission
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        guarded = [action for action in owners.declared_actions() if action.guarded]
-        return super().changelist_view(request, {"guarded": guarded})
+        return super().changelist_view(request, _nameable())
+
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **options: Any) -> HttpResponse:
+        return super().render_change_form(request, {**context, **_nameable()}, *args, **options)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_safe(self.trial_view))
+        return [path("trial/", view, name="approvals_rule_trial"), *super().get_urls()]
+
+    def trial_view(self, request: HttpRequest) -> HttpResponse:
+        if not self.has_change_permission(request):
+            raise PermissionDenied
+        stored = self.get_object(request, request.GET.get("rule", ""))
+        form = self.get_form(request, stored)(request.GET, instance=stored)
+        if form.is_valid():
+            context = {"trial": trial.of(form.instance), "warning": rules.warning(form.instance)}
+        else:
+            context = {"lacking": " ".join([*form.errors.get("group", []), *form.errors.get("quorum", [])])}
+        return render(request, "approvals/admin/trial.html", context)
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
         hint = _("An action’s name, in which * stands for anything (github_*); or kind: and a kind of action.")
-        return super().get_form(request, obj, change, help_texts={"pattern": hint}, **options)
+        widgets = {"pattern": forms.TextInput({"list": "actions", "autocomplete": "off"})}
+        return super().get_form(request, obj, change, help_texts={"pattern": hint}, widgets=widgets, **options)
 
     def save_model(self, request: HttpRequest, obj: Rule, form: Any, change: bool) -> None:
         actions.save_rule(obj, request.user)

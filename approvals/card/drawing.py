@@ -63,6 +63,8 @@ def _context(approval: Approval, viewer: Any) -> dict[str, Any]:
         "folded": not pending and (card.body.count("\n") > LONG_LINES or len(card.body) > LONG_CHARACTERS),
         "votes": votes,
         "next_step": next_step,
+        "grounds": wording.grounds(approval) if pending and (approval.rules or not card.light) else "",
+        "in_place_of": quorum.place_of(approval, viewer) if deciding and not own else None,
         "expires": wording.moment(approval.expires_at, dated=True),
         "successor": successor if successor and access.may_see(viewer, successor) else None,
         "deciding": deciding,
@@ -133,7 +135,8 @@ def _vote(vote: Vote, approval: Approval, viewer: Any) -> dict[str, Any]:
     return {
         "sentence": sentence % {"name": vote.voter},
         "approve": vote.approve,
-        "lapsed": by_other and approval.is_open and not quorum.is_approver(approval, vote.voter),
+        "lapsed": by_other and approval.is_open and not quorum.counts(vote, approval),
+        "in_place_of": vote.in_place_of,
         "comment": vote.comment,
         "permission": vote.permission_id if mine else None,
         "way": ways.get(vote.via, ""),

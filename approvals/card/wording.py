@@ -1,7 +1,7 @@
 """The card's sentences, for one reader, in the active language and time zone."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
@@ -10,7 +10,7 @@ from django.utils.translation import gettext_noop
 from approvals import owners, quorum
 from approvals.base import phrases
 from approvals.card.reveal import has_hidden
-from approvals.models import Approval, Decider, Outcome, Requirement, Status
+from approvals.models import MARKS, Approval, Decider, Outcome, Requirement, Status
 from approvals.preview import Fact, ItemState, Mark, Origin, Preview
 from approvals.waiting import Wait
 
@@ -114,12 +114,35 @@ def _not_typed(strange: list[Fact], requester: str) -> str:
     return first % names + " " + _("Something that the assistant read may be trying to steer it.")
 
 
+def grounds(approval: Approval) -> str:
+    """Which rules are asking, and whether what they ask about can be undone."""
+    sentences = [_rule(rule) for rule in approval.rules or ()]
+    if approval.rules == []:
+        sentences.append(_("Deputy asks before this by default."))
+    wants_manager = any(rule["decider"] == Decider.MANAGER for rule in approval.rules or ())
+    if wants_manager and not approval.requirements.filter(decider=Decider.MANAGER).exists():
+        sentences.append(_("With no manager, the admins decide."))
+    undoable = approval.card.items and owners.action_of(approval).undoable
+    return " ".join([*sentences, _("It can be undone afterwards.") if undoable else _("It has no Undo.")])
+
+
+def _rule(rule: dict[str, Any]) -> str:
+    if rule["name"]:
+        return _("Asked by the rule “%(name)s”.") % rule
+    when = rule["when"] and _("when marked %(mark)s") % {"mark": dict(MARKS)[rule["when"]]}
+    scope = filter(None, [rule["pattern"], when, rule["for"] and _("for %(group)s") % {"group": rule["for"]}])
+    return _("Asked by rule %(id)s (%(scope)s).") % {"id": rule["id"], "scope": _(", ").join(scope)}
+
+
 def deciders(lacking: list[tuple[Requirement, int]]) -> str:
     return _(" and ").join(_decider(need, count) for need, count in lacking)
 
 
 def _decider(need: Requirement, count: int) -> str:
     names = {"count": count, "group": need.group_name}
+    if need.decider == Decider.MANAGER:
+        manager = need.approval_id and quorum.manager_of(need.approval.requester_id).first()
+        return _("%(name)s (manager)") % {"name": manager} if manager else _("the manager")
     if need.decider == Decider.ADMINS:
         if need.quorum == 1:
             return _("an admin")

@@ -72,7 +72,7 @@ def _start(lease: Lease, call: ToolCall) -> None:
     run = lease.run
     tool = catalog.find(run.agent, run.user, call.name)
     args = arguments.parse(tool, call.arguments, run.conversation_id)
-    if refusal := rules.refusal(tool.name):
+    if refusal := rules.refusal(tool.name, user=run.user):
         raise rules.Refused(refusal)
 
     def progress(text: str) -> None:

@@ -85,7 +85,7 @@ def _is_allowed(task: Task, host: Host) -> bool:
         return False
     if not decision or decision.verdict != Verdict.ALLOWED:
         raise attempts.Refusal(str(host), "The connection was not approved.")
-    if refusal := rules.refusal("sandbox.egress", [Mark.EXTERNAL]):
+    if refusal := rules.refusal("sandbox.egress", [Mark.EXTERNAL], user=task.user_id):
         raise attempts.Refusal(str(host), refusal)
     return True
 

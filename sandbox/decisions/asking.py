@@ -18,7 +18,7 @@ def ask(row: Task, question: Question) -> Decision:
     decision = Decision(
         task=row, kind=question.kind, key=question.key, call=question.call, summary=storable(question.summary)
     )
-    ruled = rules.stopped() or rules.matching(question.action, question.preview.marks)
+    ruled = rules.stopped() or rules.matching(question.action, question.preview.marks, user=row.user_id)
     if not ruled and (question.granted or policy.needs_no_person(row.spec, question.name)):
         journal.record("sandbox.auto_approved", row, action=question.action, outcome="approved")
         decision.verdict = Verdict.ALLOWED

@@ -91,7 +91,7 @@ def _mcp_server(name: str, token: str) -> dict[str, Any]:
 def _permissions(task: Task) -> dict[str, str]:
     permissions = policy.permissions(task.spec)
     for tool, choice in permissions.items():
-        if choice == "allow" and (tool in ALWAYS_ASKED or rules.matching(f"sandbox.tool.{tool}")):
+        if choice == "allow" and (tool in ALWAYS_ASKED or rules.matching(f"sandbox.tool.{tool}", user=task.user_id)):
             permissions[tool] = "ask"
     return permissions
 

@@ -1,10 +1,13 @@
 from typing import Any
 
+from django.utils import timezone
+
 from approvals import access, actions, quorum
 from approvals.base.commands import Subcommands
 from approvals.base.errors import Invalid
 from approvals.base.text import for_terminal
-from approvals.models import Approval, Status
+from approvals.models import Approval, StandIn, Status
+from approvals.stand_in_form import StandInForm
 from approvals.terminal import card_text
 
 
@@ -22,6 +25,13 @@ class Command(Subcommands):
             parser.add_argument("--as", dest="name", required=True, help="the person's user name")
             if name != "show":
                 parser.add_argument("--comment", default="")
+        naming = self.verb("stand-in", self.name_stand_in)
+        naming.add_argument("person", help="who stands in")
+        naming.add_argument("--for", dest="name", required=True, metavar="APPROVER")
+        naming.add_argument("--since", metavar="T", help="a day or a time; by default, now")
+        naming.add_argument("--until", required=True, metavar="T", help="the last day, or a time")
+        self.verb("stand-ins", self.list_stand_ins, lists=True)
+        self.verb("end-stand-in", self.end_stand_in).add_argument("name", metavar="APPROVER")
 
     def list_approvals(self, status: str | None, name: str | None, limit: int, as_json: bool, **options: Any) -> None:
         """Show everything that is pending, then the newest settled approvals."""
@@ -47,6 +57,28 @@ class Command(Subcommands):
         """Reject, as this person."""
         self.decide(id, name, comment, approve=False)
         self.stdout.write("Rejected.")
+
+    def name_stand_in(self, name: str, **options: Any) -> None:
+        """Name who decides in an approver's place for a period. Days are in the approver's time zone."""
+        approver, form = self.find_user(name), StandInForm(options)
+        with timezone.override(approver.zone):
+            if not form.is_valid():
+                raise Invalid(" ".join(f"{field}: {errors[0]}" for field, errors in form.errors.items()))
+        named = form.save(approver)
+        self.stdout.write(for_terminal(f"{named.person} stands in for {approver} until {named.ends_at:%F %R %Z}."))
+
+    def list_stand_ins(self, as_json: bool, **options: Any) -> None:
+        """Show the stand-ins of now and of the future."""
+        rows = (
+            {"approver": each.approver.username, "stand_in": each.person.username}
+            | {"starts_at": each.starts_at, "ends_at": each.ends_at}
+            for each in StandIn.objects.unended().select_related("approver", "person")
+        )
+        self.show(rows, as_json=as_json, empty="Nobody has a stand-in.")
+
+    def end_stand_in(self, name: str, **options: Any) -> None:
+        """End an approver's stand-in now."""
+        self.stdout.write("Ended." if actions.end_stand_in(self.find_user(name)) else "They have no stand-in.")
 
     def decide(self, id: str, name: str, comment: str, *, approve: bool) -> Approval:
         # An id's content never changes, so naming the id names the digest.

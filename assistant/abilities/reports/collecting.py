@@ -26,7 +26,7 @@ log = structlog.get_logger(__name__)
 def require_an_account(user: User, origins: list[Origin]) -> None:
     """With no source to read, ask once for all that the first service can give. With any, the others are gaps."""
     available = connections.available(user)
-    allowed = [origin for origin in origins if origin.provider in available and not rules.refusal(origin.tool)]
+    allowed = [origin for origin in origins if origin.provider in available and not rules.refusal(origin.tool, user=user)]
     if allowed and not any(connections.covers(user, origin.provider, origin.scopes) for origin in allowed):
         provider = allowed[0].provider
         scopes = {scope for origin in allowed if origin.provider == provider for scope in origin.scopes}
@@ -77,7 +77,7 @@ def _read_or_note_gap(context: Context, period: Period, origin: Origin, findings
 def _read(context: Context, period: Period, origin: Origin, findings: Findings) -> str:
     """Gives why the source could not be read to its end."""
     call, user = ToolCall(pk=context.call_id), context.user
-    if refusal := rules.refusal(origin.tool):
+    if refusal := rules.refusal(origin.tool, user=user):
         audit.record(
             "tool.failed", actor=user, target=call, action=origin.tool, outcome="refused", via="generate_report"
         )

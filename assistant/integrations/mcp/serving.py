@@ -38,7 +38,7 @@ def answer(user: User, server: str, message: Any, task: Model) -> JSON | None:
         case "ping":
             return reply | {"result": {}}
         case "tools/list":
-            return reply | {"result": {"tools": [tool.definition for tool in _tools(user, server) if not _bar(tool)]}}
+            return reply | {"result": {"tools": [tool.definition for tool in _tools(user, server) if not _bar(user, tool)]}}
         case "tools/call":
             said = _call(user, server, params, task)
             return reply | {"result": {"content": [{"type": "text", "text": said.text}], "isError": said.is_error}}
@@ -57,8 +57,10 @@ def _tools(user: User, server: str) -> list[ServerTool]:
     return [tool for tool in access.tools_of(user) if tool.server.name == server]
 
 
-def _bar(tool: ServerTool) -> str:
-    return rules.refusal(tool.action) if tool.read_only else "Coding tasks may call only tools marked read-only."
+def _bar(user: User, tool: ServerTool) -> str:
+    if not tool.read_only:
+        return "Coding tasks may call only tools marked read-only."
+    return rules.refusal(tool.action, user=user)
 
 
 def _call(user: User, server: str, params: JSON, task: Model) -> mcp.Answer:
@@ -72,7 +74,7 @@ def _call(user: User, server: str, params: JSON, task: Model) -> mcp.Answer:
 
     if tool is None:
         return fail("refused", "There is no such tool.")
-    if bar := _bar(tool):
+    if bar := _bar(user, tool):
         return fail("refused", bar)
     if objection := definitions.objection(tool.definition, arguments):
         return fail("failed", f"The arguments are not valid: {objection}")
