@@ -53,7 +53,9 @@ def tell(approval: Approval, needs: list[Requirement], *, reminder: bool = False
     recipients: set[int | None] = {None} if settings.DEPUTY_WEBHOOK_URL else set()
     if settings.DEPUTY_SMTP_HOST:
         for need in needs:
-            recipients.update(quorum.stand_ins(need, approval).exclude(person__email="").values_list("person", flat=True))
+            recipients.update(
+                quorum.stand_ins(need, approval).exclude(person__email="").values_list("person", flat=True)
+            )
             recipients.update(
                 quorum.approvers(need, approval.requester_id).exclude(email="").values_list("pk", flat=True)
             )
@@ -108,7 +110,9 @@ def _mail(notice: Notice) -> None:
     with translation.override(language), timezone.override(getattr(recipient, "zone", None)):
         body = render_to_string("approvals/notice.txt", {"approval": approval})
         still = _("Reminder: %(name)s still waits for your approval")
-        subject = (still if notice.reminder else _("%(name)s asks for your approval")) % {"name": " ".join(str(approval.requester).split())}
+        subject = (still if notice.reminder else _("%(name)s asks for your approval")) % {
+            "name": " ".join(str(approval.requester).split())
+        }
     headers = {"Auto-Submitted": "auto-generated"}
     with long_call():
         EmailMessage(subject, body, to=[recipient.email], headers=headers, connection=mail_server()).send()

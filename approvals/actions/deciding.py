@@ -40,7 +40,9 @@ def decide(
         _require_turn(row, user)
         require_digest(row, digest)
         place = quorum.place_of(row, user)
-        row.votes.create(voter=user, in_place_of=place, approve=approve, revise=revise, comment=comment, via=via, digest=digest)
+        row.votes.create(
+            voter=user, in_place_of=place, approve=approve, revise=revise, comment=comment, via=via, digest=digest
+        )
         own = user.pk == row.requester_id
         remarks: dict[str, Any] = {"self_approved": True} if own and approve and quorum.is_approver(row, user) else {}
         if place:

@@ -57,7 +57,9 @@ def actions(user: User | None) -> Iterator[Action]:
 
 def as_action(tool: Tool[Any]) -> Action:
     if isinstance(tool, GuardedTool):
-        return Action(tool.name, tool.kind, tool.decider, permittable=tool.permittable, undoable=bool(tool.undo), label=tool.label)
+        return Action(
+            tool.name, tool.kind, tool.decider, permittable=tool.permittable, undoable=bool(tool.undo), label=tool.label
+        )
     return Action(tool.name, guarded=False)
 
 

@@ -8,7 +8,7 @@ from approvals.base.errors import Invalid, Problem
 from approvals.models import DEFAULT_EXPIRY, LONGEST_PERMISSION, USES_OF_A_PERMISSION, Rule, StandingRule, Switches
 from approvals.preview import Mark
 
-OPTIONS = {"pattern": "PATTERN", "quorum": "--quorum", "expires_seconds": "--expires"}
+OPTIONS = {"pattern": "PATTERN", "quorum": "--quorum", "expires_seconds": "--expires", "name": "--name"}
 OPTIONS |= {"longest_seconds": "--max", "most_uses": "--uses"}
 
 
@@ -22,7 +22,9 @@ class Command(Subcommands):
     def add_verbs(self) -> None:
         add = self.verb("add", self.add)
         add.add_argument("pattern", help="a glob on the action's name, such as 'github_*'; or kind:NAME")
-        add.add_argument("--decider", required=True, help="requester, admins, group:NAME or deny")
+        add.add_argument("--decider", required=True, help="requester, manager, admins, group:NAME or deny")
+        add.add_argument("--for", dest="team", metavar="GROUP", help="only for the requests of this group's members")
+        add.add_argument("--name", default="", help="what cards call the rule")
         add.add_argument("--quorum", type=int, default=1, help="how many of them must approve")
         add.add_argument("--when", type=str.lower, choices=[mark.value for mark in Mark], help="only with this mark")
         add.add_argument("--expires", type=int, default=int(DEFAULT_EXPIRY.total_seconds()), metavar="SECONDS")
@@ -39,12 +41,23 @@ class Command(Subcommands):
         permits.add_argument("--max", type=int, default=longest, metavar="SECONDS", dest="longest")
         permits.add_argument("--uses", type=int, default=USES_OF_A_PERMISSION, help="how often one can be used")
 
-    def add(self, pattern: str, decider: str, quorum: int, when: str | None, expires: int, **options: Any) -> None:
+    def add(
+        self,
+        pattern: str,
+        decider: str,
+        quorum: int,
+        when: str | None,
+        expires: int,
+        team: str | None,
+        name: str,
+        **options: Any,
+    ) -> None:
         """Add a rule."""
         kind, group = rules.parse_decider(decider)
         rule = Rule(
             pattern=pattern.strip(), mark=when or "", decider=kind, group=group, quorum=quorum, expires_seconds=expires
         )
+        rule.name, rule.for_group = name.strip(), None if team is None else rules.find_group(team.strip())
         try:
             actions.save_rule(rule)
         except ValidationError as error:
@@ -57,7 +70,7 @@ class Command(Subcommands):
         """Show the rules."""
         rows = [
             {"id": rule.pk, **rule.summary(), "warning": rules.warning(rule)}
-            for rule in Rule.objects.select_related("group")
+            for rule in Rule.objects.select_related("group", "for_group")
         ]
         self.show(rows, as_json=as_json, empty="No rules. `deputy policy actions` shows who then decides.")
         switches = Switches.current()

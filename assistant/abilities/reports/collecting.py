@@ -26,7 +26,9 @@ log = structlog.get_logger(__name__)
 def require_an_account(user: User, origins: list[Origin]) -> None:
     """With no source to read, ask once for all that the first service can give. With any, the others are gaps."""
     available = connections.available(user)
-    allowed = [origin for origin in origins if origin.provider in available and not rules.refusal(origin.tool, user=user)]
+    allowed = [
+        origin for origin in origins if origin.provider in available and not rules.refusal(origin.tool, user=user)
+    ]
     if allowed and not any(connections.covers(user, origin.provider, origin.scopes) for origin in allowed):
         provider = allowed[0].provider
         scopes = {scope for origin in allowed if origin.provider == provider for scope in origin.scopes}

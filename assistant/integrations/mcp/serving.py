@@ -38,7 +38,9 @@ def answer(user: User, server: str, message: Any, task: Model) -> JSON | None:
         case "ping":
             return reply | {"result": {}}
         case "tools/list":
-            return reply | {"result": {"tools": [tool.definition for tool in _tools(user, server) if not _bar(user, tool)]}}
+            return reply | {
+                "result": {"tools": [tool.definition for tool in _tools(user, server) if not _bar(user, tool)]}
+            }
         case "tools/call":
             said = _call(user, server, params, task)
             return reply | {"result": {"content": [{"type": "text", "text": said.text}], "isError": said.is_error}}
