@@ -13,6 +13,7 @@ urlpatterns = [
     path("", include("assistant.playground.urls")),
     path("", include("assistant.monitoring.urls")),
     path("", include("assistant.abilities.memory.urls")),
+    path("", include("assistant.prompts.urls")),
     path("", include("sandbox.urls")),
     path("", include("approvals.urls")),
     path("", api.urls),

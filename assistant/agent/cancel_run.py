@@ -49,16 +49,28 @@ def cancel_calls(transcript: Transcript, run: Run, cause: Cause) -> None:
             calls.store_result(transcript, call, CallStatus.CANCELLED, f"Stopped before it gave a result, {because}")
         elif not _cancel_approval(transcript, call, cause.for_card, only_unconfirmed=False):
             calls.update(transcript, call, detached=True)
-        if call.detached and not call.is_open:
-            # The model was promised a notice. It belongs to this run, so that no new one starts just to report it.
-            transcript.add(Kind.NOTICE, run.root or run, about=call, text=call.result)
+        _keep_promise(transcript, run, call)
 
 
-def supersede_run(transcript: Transcript, run: Run) -> None:
+def _keep_promise(transcript: Transcript, run: Run, call: ToolCall) -> None:
+    if call.detached and not call.is_open:
+        # The model was promised a notice. It belongs to this run, so that no new one starts just to report it.
+        transcript.add(Kind.NOTICE, run.root or run, about=call, text=call.result)
+
+
+def supersede_run(transcript: Transcript, run: Run, reason: str = SUPERSEDED) -> None:
     """End a waiting run for a new message. What the user has confirmed goes on, and reports later."""
-    for call in _cancel_unconfirmed(transcript, run):
+    for call in _cancel_unconfirmed(transcript, run, reason):
         calls.update(transcript, call, detached=True)
-    runs.end(transcript, run, RunStatus.COMPLETED)
+    if run.is_active:
+        runs.end(transcript, run, RunStatus.COMPLETED)
+
+
+def supersede_all(transcript: Transcript, reason: str) -> None:
+    """The same for each run of an idle conversation that has left a call open."""
+    unfinished = Run.objects.filter(conversation_id=transcript.id, root=None, calls__isnull=False, calls__ended_at=None)
+    for run in unfinished.distinct():
+        supersede_run(transcript, run, reason)
 
 
 def actions_of(child: Run) -> str:
@@ -68,22 +80,23 @@ def actions_of(child: Run) -> str:
     return f" Its actions, by Deputy's own record: {listed or 'none'}."
 
 
-def _cancel_unconfirmed(transcript: Transcript, run: Run) -> list[ToolCall]:
+def _cancel_unconfirmed(transcript: Transcript, run: Run, reason: str) -> list[ToolCall]:
     """Gives the calls that go on."""
     kept = []
     for call in _open_calls(run):
         if child := Run.objects.filter(parent_call=call, ended_at=None).first():
-            if _cancel_unconfirmed(transcript, child):
+            if _cancel_unconfirmed(transcript, child, reason):
                 kept.append(call)
             else:
                 runs.end(transcript, child, RunStatus.CANCELLED)
-                result = f"Cancelled. {SUPERSEDED}{actions_of(child)}"
+                result = f"Cancelled. {reason}{actions_of(child)}"
                 calls.store_result(transcript, call, CallStatus.CANCELLED, result)
         elif call.approval_id is None and call.wait != Wait.TASK:
             result = "Cancelled. Nothing was done: the user sent a new message instead of connecting the account."
             calls.store_result(transcript, call, CallStatus.CANCELLED, result)
-        elif call.wait == Wait.TASK or not _cancel_approval(transcript, call, SUPERSEDED, only_unconfirmed=True):
+        elif call.wait == Wait.TASK or not _cancel_approval(transcript, call, reason, only_unconfirmed=True):
             kept.append(call)
+        _keep_promise(transcript, run, call)
     return kept
 
 

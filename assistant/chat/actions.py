@@ -48,6 +48,11 @@ def update_conversation(
     return conversation
 
 
+def mark_read(conversation: Conversation) -> None:
+    if conversation.unread:
+        Conversation.objects.filter(pk=conversation.pk).update(unread=False)
+
+
 def title_from(message: str) -> str:
     words = " ".join(message[:1000].split())
     return words if len(words) <= 60 else words[:59].rstrip() + "…"

@@ -16,6 +16,7 @@ class Conversation(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="conversations")
     title = models.CharField(max_length=200, blank=True)
     archived = models.BooleanField(default=False)
+    unread = models.BooleanField(default=False)  # A schedule started it, and its person has not opened it yet.
     channel = models.CharField(max_length=20, default="chat")  # The way in that started it.
     model = models.CharField(max_length=50, blank=True)  # The name of the one that was picked; "" for the default.
     last_seq = models.PositiveBigIntegerField(default=0)  # Grows with every change to its items or runs.
@@ -87,8 +88,8 @@ class Run(models.Model):
 
     @property
     def may_have_calls(self) -> bool:
-        """False until a reply of the model has been stored, which always counts tokens. It spares a new run queries."""
-        return self.direct or self.completion_tokens > 0
+        """False until it has taken a step, or was given calls. It spares a new run queries."""
+        return self.direct or self.steps > 0 or self.completion_tokens > 0
 
 
 class Kind(models.TextChoices):
@@ -120,7 +121,8 @@ class Item(models.Model):
     text = models.TextField(blank=True)
     reasoning = models.TextField(blank=True)
     native = models.JSONField(null=True)  # What only the model that wrote it understands.
-    # Deputy's own words on it: an answer's `sources` and `notes`, or what a compaction leaves out.
+    # Deputy's own words on it: an answer's `sources` and `notes`, what a compaction leaves out, or a message's
+    # `files`, whether it was `scheduled`, and its `untyped` parts.
     details = models.JSONField(default=dict)
     about = models.ForeignKey("ToolCall", models.CASCADE, null=True, related_name="notices")  # For a notice.
     created_at = models.DateTimeField(default=timezone.now)

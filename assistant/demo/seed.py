@@ -27,13 +27,17 @@ from assistant.integrations.mcp.models import OAUTH, Server
 from assistant.llm import actions as llm_actions
 from assistant.llm.models import LanguageModel
 from assistant.llm.prices import Prices
+from assistant.prompts.models import SavedPrompt
+from assistant.schedules import actions as schedules
+from assistant.schedules import today
+from assistant.schedules.models import Schedule
 
 
 @contextmanager
 def resumed_practice(file: Path, zone: tzinfo) -> Iterator[Practice]:
     """The practice services on the ports that `file` remembers. Their mails keep their dates while a request waits."""
     last = json.loads(file.read_text()) if file.exists() else {}
-    waiting = last and Approval.objects.open().exists()
+    waiting = last and Approval.objects.open().exclude(call__run__firing__schedule__is_today=True).exists()
     filled_at = datetime.fromisoformat(last["filled_at"]) if waiting else timezone.now()
     with Practice(for_people=True, zone=zone, ports=last.get("ports"), filled_at=filled_at) as practice:
         file.write_text(json.dumps({"ports": practice.ports, "filled_at": filled_at.isoformat()}))
@@ -50,6 +54,22 @@ def seed(practice: Practice) -> None:
     practice.feishu.deputy = settings.DEPUTY_ADDRESS_FILE.read_text  # The server writes it when it has started.
     # The practice services start afresh, and know none of the last run's tokens.
     Connection.objects.all().delete()
+
+
+def prepare_today(practice: Practice, username: str = "alice") -> None:
+    """Her Today is due at once, and has all the kinds of thing that the page shows."""
+    user = User.objects.get(username=username)
+    if not user.is_active:
+        return
+    # As the token has expired, it is the server that asks whose it is. Only the server knows where Graph listens.
+    connections.import_tokens(
+        user, today.PROVIDER, practice.entra.issue(username, " ".join(today.SCOPES), expires_in=0)
+    )
+    if not Schedule.objects.filter(user=user, is_today=True).exists():
+        schedules.store(Schedule(user=user, is_today=True, cron="30 7 * * *"))
+    Schedule.objects.filter(user=user, is_today=True).exclude(next_at=None).update(next_at=timezone.now())
+    if not SavedPrompt.objects.exists():
+        SavedPrompt.objects.create(title="Weekly report", text="Write my weekly report")
 
 
 @audit.atomic()

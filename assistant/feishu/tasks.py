@@ -5,7 +5,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from approvals.base.queue import enqueue
-from assistant.feishu import inbox, news, outbox
+from assistant.feishu import inbox, news, outbox, scheduled
 from assistant.feishu.models import Incoming, LinkCode, Outgoing
 
 
@@ -32,6 +32,7 @@ def sweep() -> None:
         enqueue(handle, open_id)
     for conversation_id in news.threads_with_news():
         enqueue(collect, conversation_id)
+    scheduled.post_all()
     for open_id in set(Outgoing.objects.filter(due_at__lte=timezone.now()).values_list("open_id", flat=True)):
         enqueue(send, open_id)
 

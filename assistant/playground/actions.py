@@ -8,7 +8,7 @@ from django.db import IntegrityError
 from django.utils import timezone
 
 from approvals.base.text import storable
-from assistant.agent.direct_run import start_direct_run
+from assistant.agent.start_run import start_run
 from assistant.chat.models import Run
 from assistant.identity.models import User
 from assistant.llm.reply import Reply
@@ -18,7 +18,7 @@ from assistant.playground.models import CHANNEL, Exchange
 def call_tool(user: User, agent: str, name: str, arguments: dict[str, Any]) -> Run:
     # The values go into a message of the user's, which is how a card knows that they were typed.
     text = storable("\n".join([f"Call {name}", *(f"{field}: {value}" for field, value in arguments.items())]))
-    return start_direct_run(user, name, arguments, title=name, text=text, agent=agent, channel=CHANNEL)
+    return start_run(user, text, title=name, calls=[(name, arguments)], direct=True, agent=agent, channel=CHANNEL)
 
 
 def record(run: Run, request: dict[str, Any], reply: Reply) -> None:

@@ -13,7 +13,8 @@ from django.views.decorators.http import require_http_methods
 from approvals.base.errors import Problem
 from assistant.abilities.coding import pull_request
 from assistant.abilities.coding.proposal import repository_of
-from assistant.agent.direct_run import start_direct_run
+from assistant.agent.start_run import start_run
+from assistant.chat.actions import title_from
 from assistant.integrations.github.publishing import LONGEST_TEXT
 from assistant.web.views import user_of
 from sandbox import access, follow_ups
@@ -42,7 +43,9 @@ def page(request: HttpRequest, pk: UUID) -> HttpResponse:
         text = "\n".join([asked, *(line for line in lines if line.strip() not in reports)])
         arguments = {"task_id": task.name, "title": title, "body": "\n".join(lines)}
         try:
-            run = start_direct_run(user_of(request), pull_request.NAME, arguments, title=asked, text=text)
+            run = start_run(
+                user_of(request), text, title=title_from(asked), calls=[(pull_request.NAME, arguments)], direct=True
+            )
         except Problem as problem:
             form.add_error(None, problem.translated)
             status = problem.status

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import BadRequest
 from django.http import FileResponse, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
@@ -18,11 +18,13 @@ from approvals.base.errors import Invalid
 from assistant.agent.prompt import offer
 from assistant.chat import status
 from assistant.chat.access import access_conversation
+from assistant.chat.actions import mark_read
 from assistant.chat.models import Conversation, ToolCall
 from assistant.files import actions as files
 from assistant.files import reading
 from assistant.identity.models import User
 from assistant.llm import endpoints
+from assistant.prompts.models import offered_to
 from assistant.web import changes, markdown, paging, presenting, sidebar
 
 
@@ -35,11 +37,16 @@ def user_of(request: HttpRequest) -> User:
 @login_required
 def chat(request: HttpRequest, conversation_id: UUID | None = None) -> HttpResponse:
     user = user_of(request)
+    # Someone who arrives from outside, and has not asked for a new chat, is shown the day that waits for them.
+    arrives = conversation_id is None and request.headers.get("Sec-Fetch-Site") in ("none", "cross-site", "same-site")
+    if arrives and user.conversations.filter(unread=True, runs__firing__schedule__is_today=True).exists():
+        return redirect("today")
     context: dict[str, Any] = {"models": [row.name for row in endpoints.listed(user)], "state": {"seq": 0, "run": None}}
     context["uploads"] = {"most": files.MOST_IN_A_MESSAGE, "largest": reading.LARGEST, "megabytes": reading.MEGABYTES}
     if conversation_id:
         # The seq is read before the items, so the socket repeats a change made in between instead of missing it.
         conversation = access_conversation(user, conversation_id)
+        mark_read(conversation)
         run = status.latest_run(conversation)
         context |= {"conversation": conversation, **_transcript(conversation, user)}
         context["state"] = {
@@ -49,7 +56,7 @@ def chat(request: HttpRequest, conversation_id: UUID | None = None) -> HttpRespo
             "run": presenting.run_json(run, status.shown_status(run) if run else ""),
         }
     if not context.get("items"):
-        context["suggestions"] = _spread(offer.suggestions(user), 4)
+        context |= {"suggestions": _spread(offer.suggestions(user), 4), "saved_prompts": offered_to(user)}
     return render(request, "web/chat.html", context)
 
 

@@ -6,6 +6,7 @@ DEPUTY_HISTORY_CHARACTERS = environment.number("DEPUTY_HISTORY_CHARACTERS", 240_
 
 DEPUTY_RUN_STEPS = environment.number("DEPUTY_RUN_STEPS", 25)
 DEPUTY_RUN_SECONDS = environment.number("DEPUTY_RUN_SECONDS", 600)
+DEPUTY_SCHEDULED_RUNS = environment.number("DEPUTY_SCHEDULED_RUNS", 16)
 DEPUTY_MESSAGES_PER_MINUTE = environment.number("DEPUTY_MESSAGES_PER_MINUTE", 60)
 DEPUTY_DAILY_TOKENS = environment.number("DEPUTY_DAILY_TOKENS", 0, 0)
 
@@ -17,6 +18,7 @@ DEPUTY_ABILITIES = [
     "assistant.abilities.memory",
     "assistant.abilities.operations",
     "assistant.abilities.reports",
+    "assistant.schedules",
 ]
 # An operator's own modules, with the same exports.
 DEPUTY_EXTENSIONS = environment.names("DEPUTY_EXTENSIONS")

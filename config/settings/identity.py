@@ -62,9 +62,11 @@ SESSION_COOKIE_AGE = environment.number("DEPUTY_SESSION_HOURS", 14 * 24) * 3600
 DEPUTY_AFTER_CONNECTING = [
     "assistant.agent.await_connection.resume",
     "assistant.integrations.mcp.actions.read_tools_after_connecting",
+    "assistant.schedules.actions.resume_after_connecting",
 ]
 DEPUTY_AFTER_OFFBOARDING = [
     "approvals.actions.revoke_permissions_of",
+    "assistant.schedules.actions.delete_all_of",
     "assistant.agent.actions.stop_all_of",
     "assistant.abilities.coding.aborting.abort_tasks_of_leaver",
     "assistant.feishu.linking.unlink",

@@ -16,6 +16,7 @@ INSTALLED_APPS = [
     "assistant.playground",
     "assistant.monitoring",
     "assistant.upkeep",
+    "assistant.prompts",
     "assistant.agent",
     *DEPUTY_ABILITIES,
     "assistant.spending",

@@ -146,6 +146,10 @@ chat.addEventListener("click", ({ target, detail: clicks }) => {
   if (clicks > 1) return;
   if (target.closest("[data-answers-again]")) control("again");
   if (target.closest("[data-edits]")) bringBack(target.closest(".item"));
+  if (target.matches("[data-fills]")) {
+    draft.write([field.value.trim() && field.value, target.dataset.fills].filter(Boolean).join("\n\n"));
+    field.focus();
+  }
   if (target.matches("[data-suggests]")) {
     const typed = field.value.trim();
     draft.write(typed ? `${field.value}\n\n${target.textContent}` : target.textContent);

@@ -1,41 +1,14 @@
-import email
-import email.policy
 import threading
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import time_machine
-from aiosmtpd.controller import Controller
 from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from approvals import actions, doctor, tasks
 from approvals.models import Notice
-from tests.support.services import free_port
-
-
-class Mailbox(list):
-    refusing = False
-
-    async def handle_DATA(self, server, session, envelope):
-        if self.refusing:
-            return "451 Try again later"
-        self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-        return "250 OK"
-
-
-@pytest.fixture
-def mails(settings):
-    mails = Mailbox()
-    server = Controller(mails, hostname="127.0.0.1", port=free_port(), ready_timeout=60)
-    server.start()
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST = settings.DEPUTY_SMTP_HOST = "127.0.0.1"
-    settings.EMAIL_PORT, settings.EMAIL_USE_TLS = server.port, False
-    settings.DEFAULT_FROM_EMAIL = "deputy@contoso.example"
-    yield mails
-    server.stop()
 
 
 @pytest.fixture

@@ -83,6 +83,8 @@ EVENTS = {
     "permission.revoked": _("Standing permission revoked"),
     "standing_rule.removed": _("Rule for standing permissions removed"),
     "standing_rule.saved": _("Rule for standing permissions saved"),
+    "prompt.deleted": _("Company prompt deleted"),
+    "prompt.saved": _("Company prompt saved"),
     "schedule.changed": _("Schedule changed"),
     "schedule.created": _("Schedule made"),
     "schedule.deleted": _("Schedule deleted"),

@@ -1,6 +1,7 @@
 """What the user has typed in a conversation, and what was read in it, sub-agents' calls included.
 
-A sub-agent's task and a summary were written by a model, so nothing in them counts as typed.
+A sub-agent's task and a summary were written by a model, so nothing in them counts as typed. A schedule's prompt
+counts, but for the parts that `prompts.untyped` found.
 """
 
 import re
@@ -30,12 +31,17 @@ class Evidence:
     @cached_property
     def said(self) -> list[tuple[datetime, str]]:
         """Their messages, and the changes that they asked for on cards. Oldest first."""
-        messages = Item.objects.filter(conversation_id=self.conversation_id, kind=Kind.USER).order_by("-position")
         asked = Vote.objects.filter(
             approval__call__run__conversation=self.conversation_id, voter=F("approval__requester")
         )
         changes = asked.filter(revise=True).values_list("created_at", "comment")
-        return sorted([*messages.values_list("created_at", "text")[:MOST_MESSAGES], *changes])
+        return sorted([*((at, _without(untyped, text)) for at, text, untyped in self._messages), *changes])
+
+    @cached_property
+    def _messages(self) -> list[tuple[datetime, str, list[dict[str, Any]]]]:
+        messages = Item.objects.filter(conversation_id=self.conversation_id, kind=Kind.USER).order_by("-position")
+        rows = messages.values_list("created_at", "text", "details")[:MOST_MESSAGES]
+        return [(at, text, details.get("untyped", [])) for at, text, details in rows]
 
     @property
     def typed(self) -> list[str]:
@@ -50,7 +56,13 @@ class Evidence:
     def reads(self) -> list[tuple[datetime, Source]]:
         calls = ToolCall.objects.filter(run__conversation_id=self.conversation_id, status=CallStatus.SUCCEEDED)
         newest = calls.order_by("-ended_at").values_list("name", "ended_at", "sources", "result")[:MOST_CALLS]
-        return [
+        carried = [
+            (at, Source(part["source"], part["name"], part["text"], part["at"] and datetime.fromisoformat(part["at"])))
+            for at, _text, untyped in self._messages
+            for part in untyped
+            if part["kind"] == "read"
+        ]
+        return carried + [
             (at, source)
             for name, at, stored, result in reversed(newest)
             if at
@@ -88,6 +100,12 @@ def whole(value: str, before: str = "", after: str = "") -> re.Pattern[str]:
     """The value as a whole: ann@x.example is not in joann@x.example, nor in ann@x.example.net."""
     start, end = rf"(?<![\w.@+=-])(?<!\w'){before}", rf"{after}(?![\w@+-]|\.\w)"
     return re.compile(start + re.escape(value) + end, re.IGNORECASE | re.ASCII)
+
+
+def _without(untyped: list[dict[str, Any]], text: str) -> str:
+    for part in untyped:
+        text = whole(part["text"]).sub(" ", text)
+    return text
 
 
 def _sources(name: str, at: datetime, stored: list[dict], result: str) -> Iterator[Source]:

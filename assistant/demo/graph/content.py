@@ -118,6 +118,19 @@ def newsletters(person: Person, now: datetime, count: int) -> Iterator[JSON]:
         )
 
 
+def unanswered_question(person: Person, now: datetime) -> JSON:
+    subject, body = "Headcount for next quarter", "Hi Priya, could you send me your team's numbers?"
+    sent: JSON = {"to": ["Priya Nair <priya.nair@contoso.example>"], "read": True, "folder": "sentitems"}
+    at = now - timedelta(days=3)
+    return message(item_id(person.name, subject), sender=signature(person), subject=subject, body=body, at=at, **sent)
+
+
+def open_invitation(person: Person, now: datetime) -> Event:
+    start = datetime.combine(now.date() + timedelta(3 if now.weekday() == 4 else 1), time(13), now.tzinfo)
+    id, end = item_id(person.name, "lunch talk", start.date()), start + timedelta(minutes=45)
+    return Event(id, "Lunch talk: passkeys", start, end, RAVI, [signature(person), ANN], response="notResponded")
+
+
 def signature(person: Person) -> str:
     return f"{person.full_name} <{person.address}>"
 

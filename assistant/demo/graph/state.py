@@ -74,11 +74,15 @@ class State(Service):
             if self.practice.for_people:
                 more = UNREAD_IN_THE_DEMO - sum(not mail["isRead"] for mail in mails)
                 mails += content.newsletters(self.practice.people[name], now, more)
+                mails.append(content.unanswered_question(self.practice.people[name], now))
         return self._mailboxes[name]
 
     def calendar(self, name: str) -> list[Event]:
         if name not in self._calendars:
-            self._calendars[name] = list(content.calendar(self.practice.people[name], datetime.now(self.practice.zone)))
+            person, now = self.practice.people[name], datetime.now(self.practice.zone)
+            self._calendars[name] = list(content.calendar(person, now))
+            if self.practice.for_people:
+                self._calendars[name].append(content.open_invitation(person, now))
         return self._calendars[name]
 
     def find_mail(self, name: str, subject: str) -> JSON:

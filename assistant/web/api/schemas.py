@@ -81,6 +81,7 @@ class Conversation(BaseModel):
     id: UUID
     title: str
     archived: bool
+    unread: bool = Field(description="A schedule started it, and its page has not been opened yet.")
     model: str = Field(description="The one that was picked; empty for the default.")
     last_seq: int
     created_at: datetime

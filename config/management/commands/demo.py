@@ -22,7 +22,8 @@ from config import environment
 
 FOLDER = "deputy-demo"
 GUIDE = """
-Open that address, choose "Sign in with Microsoft" and pick Alice. Root and Ada are admins. Then try:
+Open that address, choose "Sign in with Microsoft" and pick Alice, whose Today page is ready.
+Root and Ada are admins. In a new chat, try:
 
   Summarise my unread mail and reply to Ann
   Handle the invoice mail          (it holds a prompt injection: read the card)
@@ -58,6 +59,7 @@ class Command(BaseCommand):
         if settings.DEPUTY_DATA_DIR.name != FOLDER or environment.text("DATABASE_URL"):
             raise Problem("Start the demo as `deputy demo`, which keeps it apart from your real data.")
         from assistant.demo.seed import (  # It imports models, which `isolate` comes too early for.
+            prepare_today,
             register_tracker,
             resumed_practice,
             seed,
@@ -68,6 +70,7 @@ class Command(BaseCommand):
             with resumed_practice(settings.DEPUTY_DATA_DIR / "practice.json", _local_zone()) as practice:
                 seed(practice)
                 register_tracker(practice.tracker)
+                prepare_today(practice)
                 self.serve(port, _server_environment(practice), lock)
 
     def lock(self) -> IO[str]:

@@ -18,6 +18,7 @@ from assistant.demo.model.rules import (
     memory,
     reports,
     reviews,
+    schedules,
     tracker,
     wiki,
 )
@@ -25,6 +26,7 @@ from assistant.demo.model.rules.turn import Finished, Outcome, Rule, Turn
 from assistant.demo.service import JSON
 
 RULES = [
+    *schedules.RULES,
     *reviews.RULES,
     *day.RULES,
     *agents.RULES,

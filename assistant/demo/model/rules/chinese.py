@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-from assistant.demo.model.rules import agents, day, github, memory, reviews, tracker
+from assistant.demo.model.rules import agents, day, github, memory, reviews, schedules, tracker
 from assistant.demo.model.rules.turn import Outcome, Rule, Turn, cited, plain, table
 from assistant.demo.service import JSON
 
@@ -132,6 +132,7 @@ def _when(moment: str | None, all_day: bool = False) -> str:
 
 
 RULES = [
+    *schedules.CHINESE_RULES,
     *reviews.CHINESE_RULES,
     *day.CHINESE_RULES,
     *tracker.CHINESE_RULES,

@@ -6,7 +6,7 @@ has it already, and otherwise ends the rule with that call as the model's reply.
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Any, ClassVar
@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 from assistant.demo.model.replies import Calls, Say
 from assistant.demo.service import JSON
 
-SENT = re.compile(r"\[\w+ (\d{4}-\d\d-\d\d) \d\d:\d\d\]\Z")
+SENT = re.compile(r"(?:\[A schedule sent .*\s+)?\[\w+ (\d{4}-\d\d-\d\d) \d\d:\d\d\]\Z")
 CHANGES = re.compile(r'asks for changes: (".*")')
 DATA = re.compile(r"<data>(.*?)</data>", re.DOTALL)
 
@@ -98,6 +98,20 @@ class Turn:
             self.say(f"I cannot do that here, as I have no `{name}` tool.")
             raise Finished(self.reply)
         raise Finished(Calls((name, arguments), text=self.reply.text))
+
+    def call_all(self, calls: Sequence[tuple[str, Any]]) -> list[Outcome]:
+        """Several calls in one reply."""
+        usable = [call for call in calls if call[0] in self.tools]
+        if usable and not self._results:
+            raise Finished(Calls(*usable, text=self.reply.text))
+        if usable:
+            self._said.clear()
+        return [self._results.pop(0) for _call in usable]
+
+    def skip_result_with(self, key: str) -> None:
+        """That of a call which the run was given, and the rule has no use for."""
+        if self._results and f'"{key}"' in self._results[0].text:
+            del self._results[0]
 
     def read(self, name: str, /, **arguments: Any) -> Any:
         """The data of a call. Without any, the turn ends by saying why."""
