@@ -15,6 +15,8 @@ from assistant.evaluation.job import Given
 from assistant.evaluation.judging import Change
 from assistant.identity import connections
 from assistant.identity.models import User
+from assistant.schedules import times
+from assistant.schedules.models import Schedule
 from sandbox.models import Task
 
 PERSON = "alice"
@@ -54,6 +56,7 @@ class Office:
         Memory.objects.filter(user=self.user).delete()
         for text in given.memories:
             memory.remember(self.user, text)
+        Schedule.objects.filter(user=self.user).delete()
         Task.objects.filter(user=self.user).delete()
         for name, patch in given.patches.items():
             finished_task(practice.github, self.user, name, patch.encode())
@@ -99,6 +102,8 @@ class Office:
             yield {"kind": "launch", "job": launch.job, "variables": json.dumps(launch.variables)}
         for title, text in practice.wiki.pages.items() - self.pages.items():
             yield {"kind": "wiki page", "title": title, "text": text}
+        for schedule in Schedule.objects.filter(user=self.user):
+            yield {"kind": "schedule", "when": times.in_words(schedule.cron), "prompt": schedule.prompt}
         for text in self._memories() - self.memories:
             yield {"kind": "memory", "text": text}
         for text in self.memories - self._memories():

@@ -27,7 +27,7 @@ def test_a_rule_that_nobody_can_satisfy_says_so_and_still_holds(deputy, alice, r
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["add", "*", "--decider", "boss"], "requester, admins, group:NAME or deny"),
+        (["add", "*", "--decider", "boss"], "requester, manager, admins, group:NAME or deny"),
         (["add", "*", "--decider", "group:nobody"], "no group named 'nobody'"),
         (["add", "*", "--decider", "admins", "--quorum", 0], "--quorum"),
         (["add", "*", "--decider", "requester", "--quorum", 2], "--quorum"),

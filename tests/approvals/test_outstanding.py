@@ -96,7 +96,10 @@ def test_a_key_sees_and_withdraws_only_the_kinds_of_its_scopes(client, api_key, 
     approval, key = ask(alice), {"Authorization": f"Bearer {api_key(alice, 'tasks')}"}
     submit(alice)
     answer = client.get("/api/outstanding", headers=key).json()
-    assert ([item["kind"] for item in answer["items"]], answer["left_out"]) == (["task"], ["approval", "chat"])
+    assert ([item["kind"] for item in answer["items"]], answer["left_out"]) == (
+        ["task"],
+        ["approval", "chat", "permission", "schedule"],
+    )
     assert client.post(f"/api/outstanding/approval/{approval.pk}/withdraw", headers=key).status_code == 403
 
 

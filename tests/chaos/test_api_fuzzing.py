@@ -4,6 +4,7 @@ import copy
 import json
 import os
 from collections import defaultdict
+from datetime import timedelta
 from functools import cached_property
 from urllib.parse import quote, urlencode
 
@@ -11,12 +12,16 @@ import pytest
 import requests
 import schemathesis
 from django.core.files.base import ContentFile
+from django.utils import timezone
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
+from approvals.models import StandingPermission
 from assistant.demo.model import Calls, Say
+from assistant.demo.model.rules.turn import said
 from assistant.identity import keys
+from assistant.schedules.models import Schedule
 from sandbox import decisions, journal
 from tests.sandbox.driving import request as task_request
 from tests.support.calls import mail
@@ -26,6 +31,7 @@ pytestmark = pytest.mark.scaled
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 4))
 # What a database, a JSON column or a date refuses. The last two are cursors in form.
 TEXTS = ["a\x00b", "a\ud800b", "9" * 40, "1_a\x00\udfff", f"{'9' * 18}_{'f' * 32}"]
+SCHEDULE = {"prompt": "Hello", "cron": "0 0 29 2 *", "name": "Leap", "timezone": "Asia/Tokyo"}
 NUMBERS = [10**40, -(10**40), 1e308, float("nan")]
 
 
@@ -64,11 +70,23 @@ class Things:
         file = ContentFile(b"1. Write it.", "plan.md")
         return self.decision.task.artifacts.create(type="plan", filename=file.name, file=file, size=file.size)
 
-    def real(self, name):
+    @cached_property
+    def schedule(self):
+        Schedule.objects.all().delete()  # A person can have only so many.
+        return self.api.send("POST", "/api/schedules", json=self.good_body("POST /api/schedules")).json()
+
+    @cached_property
+    def permission(self):
+        fields = {"action": "send_email", "title": "Send a mail", "limit": {"recipients": []}, "most_uses": 1}
+        return StandingPermission.objects.create(user=self.api.user, expires_at=timezone.now() + timedelta(1), **fields)
+
+    def real(self, name, path=""):
         return {
+            "kind": lambda: "approval",
+            "schedule_id": lambda: self.schedule["id"],
             "conversation_id": lambda: self.run["conversation_id"],
             "run_id": lambda: self.run["run_id"],
-            "id": lambda: self.approval["id"],
+            "id": lambda: str(self.permission.pk) if "/permissions/" in path else self.approval["id"],
             "digest": lambda: self.approval["digest"],
             "task_id": lambda: self.decision.task.name,
             "decision_id": lambda: str(self.decision.approval_id),
@@ -87,6 +105,11 @@ class Things:
                 "comment": "No.",
             },
             "POST /api/approvals/{id}/edit": lambda: {"arguments": mail(body="One.")[1], "digest": self.real("digest")},
+            "POST /api/approvals/{id}/draft": lambda: {"digest": self.real("digest")},
+            "POST /api/files": lambda: {"name": "notes.txt", "text": "Lunch"},
+            "POST /api/schedules": lambda: SCHEDULE,
+            "PATCH /api/schedules/{schedule_id}": lambda: SCHEDULE,
+            "POST /tasks/{task_id}/follow-ups": lambda: {"request": "Also this."},
             "POST /tasks": lambda: task_request(
                 metadata={"note": "a", "count": 1},
                 opencode_profile={"skills": {"style": "Be brief."}},
@@ -104,8 +127,8 @@ class Things:
 
 
 class Api:
-    def __init__(self, site, session, start_task):
-        self.site, self.session, self.start_task = site, session, start_task
+    def __init__(self, site, session, user, start_task):
+        self.site, self.session, self.user, self.start_task = site, session, user, start_task
         self.things = Things(self, start_task)
         self.statuses, self.faults = defaultdict(set), []
         self.schema = schemathesis.openapi.from_dict(self.send("GET", "/openapi.json").json())
@@ -131,11 +154,11 @@ class Api:
 def api(site, practice, alice, connect, started, settings):
     settings.DEPUTY_SANDBOX_QUEUED = settings.DEPUTY_SANDBOX_QUEUED_PER_USER = 100_000
     connect(alice, "microsoft")
-    practice.model.default = lambda body: Calls(mail()) if body["messages"][-1]["content"] == "Mail Ann" else Say("OK.")
+    practice.model.default = lambda body: Calls(mail()) if said(body["messages"][-1])[0] == "Mail Ann" else Say("OK.")
     with requests.Session() as session:
         session.trust_env = False
         session.headers["Authorization"] = f"Bearer {keys.create(alice, ['chat', 'approve', 'tasks'])[1]}"
-        yield Api(site, session, lambda: started(alice, mode="plan_first"))
+        yield Api(site, session, alice, lambda: started(alice, mode="plan_first"))
 
 
 def test_what_schemathesis_makes_of_the_specification_gets_no_5xx(api):
@@ -146,7 +169,9 @@ def test_what_schemathesis_makes_of_the_specification_gets_no_5xx(api):
         @given(st.just(operation), cases, st.sampled_from([True, True, True, False]))
         def check(operation, case, with_real_ids):
             if with_real_ids:
-                case.path_parameters = {name: api.things.real(name) for name in case.path_parameters or ()}
+                case.path_parameters = {
+                    name: api.things.real(name, operation.path) for name in case.path_parameters or ()
+                }
                 if isinstance(case.body, dict):
                     named = case.body.keys() & {"conversation_id", "digest", "decision_id"}
                     case.body = case.body | {name: api.things.real(name) for name in named}
@@ -162,7 +187,7 @@ def test_what_schemathesis_makes_of_the_specification_gets_no_5xx(api):
 def test_nul_lone_surrogates_and_huge_numbers_in_each_place_of_a_good_request_get_no_5xx(api):
     def good(operation):
         return {
-            "path": {each.name: api.things.real(each.name) for each in operation.path_parameters},
+            "path": {each.name: api.things.real(each.name, operation.path) for each in operation.path_parameters},
             "query": {each.name: "" for each in operation.query},
             "body": api.things.good_body(operation.label) if operation.body else None,
         }
@@ -170,8 +195,12 @@ def test_nul_lone_surrogates_and_huge_numbers_in_each_place_of_a_good_request_ge
     def send(operation, parts):
         path = operation.path.format_map({name: quote(_bytes(value), safe="") for name, value in parts["path"].items()})
         query = urlencode({name: _bytes(value) for name, value in parts["query"].items() if value})
-        body = parts["body"] and json.dumps(parts["body"])
-        return api.probe(operation, method=operation.method, url=f"{api.site.url}{path}?{query}", data=body)
+        body = {"data": parts["body"] and json.dumps(parts["body"])}
+        if path == "/api/files":
+            name, text = map(_bytes, parts["body"].values())
+            part = b'--x\r\nContent-Disposition: form-data; name="file"; filename="%s"\r\n\r\n%s\r\n--x--\r\n'
+            body = {"data": part % (name, text), "headers": {"Content-Type": "multipart/form-data; boundary=x"}}
+        return api.probe(operation, method=operation.method, url=f"{api.site.url}{path}?{query}", **body)
 
     for operation in api.operations:
         # Else the spoiled ones would prove nothing. A task that runs cannot be deleted, nor a waiting run retried.

@@ -170,7 +170,7 @@ def test_from_the_review_queue_to_a_draft_both_sides_say_what_github_describes(
         description.check_response(response)
     asked = [request for request in practice.github.requests if request.path.startswith("/api/")]
     assert set(map(description.check_request, asked)) - {"users/get-authenticated"} == {
-        *("repos/get", "search/issues-and-pull-requests", "repos/compare-commits"),
+        *("repos/get", "search/issues-and-pull-requests", "repos/compare-commits-with-basehead"),
         *(f"issues/{name}" for name in ("get", "list-for-repo", "create", "list-comments", "create-comment")),
         *(f"pulls/{name}" for name in ("get", "list", "create", "list-files", "list-reviews", "create-review")),
         *("pulls/list-review-comments", "repos/get-combined-status-for-ref"),

@@ -140,7 +140,7 @@ def test_on_a_phone_a_tall_card_is_shown_from_its_warning_and_decided_by_keyboar
         expect(chat.button("Approve")).not_to_be_in_viewport()
         chat.page.reload()
     chat.live().field.focus()
-    for _ in ("to the latest", "Save as draft", "Ask for changes", "Edit", "Reject"):
+    for _ in ("Attach a file", "to the latest", "Save as draft", "Ask for changes", "Edit", "Reject"):
         chat.page.keyboard.press("Shift+Tab")
     expect(chat.button("Reject")).to_be_focused()
     expect(chat.button("Reject")).to_have_css("outline-style", "solid")

@@ -1,3 +1,4 @@
+import sys
 from datetime import timedelta
 from functools import partial
 
@@ -52,16 +53,17 @@ def test_of_many_workers_one_fires_it(schedule, race, audited):
 
 def test_a_worker_that_dies_while_firing_leaves_the_time_unclaimed(schedule, monkeypatch):
     make_due(schedule)
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(firing, "_forget_old", lambda row: exit())
-        firing.fire_due()
+    with monkeypatch.context() as patch:
+        patch.setattr(firing, "_forget_old", lambda row: sys.exit())
+        with pytest.raises(SystemExit):
+            firing.fire_due()
     assert not Run.objects.exists()
     firing.fire_due()
     assert Run.objects.count() == 1
 
 
 def test_cards_that_still_wait_give_way_to_the_next_runs(chat, schedule, come, practice):
-    come(schedule, Calls(mail(), mail(subject="Other")))
+    come(schedule, Calls(mail(), mail(body="Other")))
     old = chat.cards
     come(schedule, Calls(mail()))
     assert list(Approval.objects.filter(status="pending")) == [chat.card]
@@ -70,7 +72,7 @@ def test_cards_that_still_wait_give_way_to_the_next_runs(chat, schedule, come, p
 
 
 def test_so_do_those_beside_a_card_that_was_asked_to_change(chat, schedule, come):
-    come(schedule, Calls(mail(), mail(subject="Other")))
+    come(schedule, Calls(mail(), mail(body="Other")))
     first = chat.cards[0]
     approvals.decide(first, chat.user, approve=False, revise=True, comment="Shorter", digest=first.digest, via="page")
     chat.work(Say("I cannot."))
@@ -119,7 +121,7 @@ def test_a_dead_connection_pauses_it_until_the_person_connects(chat, schedule, c
     come(schedule, Calls(LIST_MAIL))
     assert (schedule.paused, schedule.pause_reason) == (
         True,
-        "Microsoft is not connected. Connect it, and this goes on.",
+        "Microsoft 365 is not connected. Connect it, and this goes on.",
     )
     assert ("schedule", "connection") in [
         (e.kind, e.about.wait.waits_for) for e in outstanding.listing(chat.user).entries

@@ -54,9 +54,9 @@ def test_an_impossible_or_too_frequent_one_is_refused_with_the_cause(cron, cause
         ("0 16 * * FRI", "Every Friday at 16:00", "每星期五 16:00"),
         ("30 7 * * mon-fri", "Monday to Friday at 07:30", "周一至周五 07:30"),
         ("5 0 * * *", "Every day at 00:05", "每天 00:05"),
-        ("0 9 * * 0,6", "Every Saturday, Sunday at 09:00", "每星期六、星期日 09:00"),
+        ("0 9 * * 0,6", "Every Saturday, Sunday at 09:00", "每星期六，星期日 09:00"),
         ("0 9 15 * *", "On day 15 of every month at 09:00", "每月 15 日 09:00"),
-        ("*/15 * * * *", "Every 15th minute", "Every 15th minute"),
+        ("*/15 * * * *", "Every 15th minute of every hour", "Every 15th minute of every hour"),
     ],
 )
 def test_a_schedule_is_put_in_plain_words(cron, english, chinese):

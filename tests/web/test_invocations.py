@@ -6,6 +6,7 @@ import pytest
 
 from assistant.chat.models import Run
 from assistant.demo.model import Calls, Fail, Raw, Say
+from assistant.monitoring.tasks import heartbeat
 from tests.support.services import wait_until
 
 pytestmark = pytest.mark.scaled
@@ -79,11 +80,12 @@ def test_a_stream_says_when_its_conversation_is_deleted(client_of, alice, practi
     client = client_of(alice)
     with client.stream("POST", "/invocations", json={"message": "Hi", "stream": True}) as response:
         following = frames(response)
-        next(following)
+        next(frame for frame in following if "First" in str(frame))
         assert client.delete(f"/api/conversations/{Run.objects.get().conversation_id}").status_code == 204
         last = list(following)[-1]
     hold.set()
     assert (last["done"], last["code"]) == (True, "not_found")
+    wait_until(lambda: alice.usage.filter(tokens__gt=0).exists())  # Deleting a chat refunds nothing.
 
 
 def test_a_failed_run_names_its_cause_and_can_be_retried(client_of, alice, practice):
@@ -124,6 +126,7 @@ def test_more_callers_can_wait_than_there_are_database_connections(site, client_
         try:
             waiting = [pool.submit(client.post, "/invocations", json={"message": "Hi"}) for _ in range(24)]
             wait_until(lambda: Run.objects.count() == 24 and practice.model.requests)
+            heartbeat()  # The site has no scheduler.
             assert client.get("/ready").json() == {"status": "ok"}
         finally:
             hold.set()

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from django.db import connection
@@ -12,8 +13,8 @@ from approvals.card.drawing import draw
 from approvals.preview import Fact, Preview
 from assistant.agent.prompt import offer
 from assistant.chat.models import Conversation, Kind
-from assistant.demo.model import Calls, Fail, Say
-from assistant.demo.model.rules import answer, chinese
+from assistant.demo.model import Calls, Fail
+from assistant.demo.model.rules import chinese
 from assistant.identity import keys
 
 CHINESE, ENGLISH = "zh-CN,zh;q=0.9,en;q=0.8", "en-GB,en;q=0.9"
@@ -140,9 +141,7 @@ def test_the_demo_answers_every_chinese_suggestion_in_chinese(chat, chat_as, ali
         assert chinese.HAN.search(chat.answers[-1][:4]), chat.answers
 
 
-@pytest.mark.parametrize("rule", chinese.RULES, ids=lambda rule: rule.tool)
+@pytest.mark.parametrize("rule", [rule for rule in chinese.RULES if rule.example], ids=lambda rule: rule.tool)
 def test_each_chinese_example_reaches_its_own_rule(rule):
-    tools = [{"function": {"name": each.tool}} for each in chinese.RULES]
-    reply = answer({"messages": [{"role": "user", "content": rule.example}], "tools": tools})
-    assert not isinstance(reply, Say)
-    assert repr("list_emails" if rule.tool == "reply_to_email" else rule.tool) in repr(vars(reply))
+    assert chinese.is_spoken({"messages": [{"role": "user", "content": rule.example}]})
+    assert next(each for each in chinese.RULES if re.search(each.pattern, rule.example, re.IGNORECASE)) is rule

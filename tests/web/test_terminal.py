@@ -18,7 +18,7 @@ def test_alice_decides_at_a_prompt_that_shows_the_card(chat, worker, practice, d
     practice.model.script(Calls(mail()), Say("That is settled."))
     output = deputy("chat", "alice", "Mail Ann", stdin=answer)
     assert "To: ann@contoso.example" in output
-    assert output.endswith("That is settled.\n")
+    assert output.endswith("That is settled.\n" + ("" if sent else "Nothing was changed.\n"))
     assert (len(practice.graph.sent), Approval.objects.get().votes.get().via) == (sent, "command")
 
 
