@@ -64,8 +64,10 @@ def test_no_credential_reaches_the_database_a_log_a_page_the_queue_or_the_model(
     echo(practice.graph, "GET", "*/messages", practice.entra.issued[-2:], 400)
     echo(practice.github, "GET", "*/repos", practice.github.issued[-1:], 422)
     echo(practice.gitee, "GET", "*/repos", practice.gitee.issued[-2:], 400)
-    chat.say("Fail", Calls(LIST_MAIL, REPOSITORIES, GITEE), Fail(400, f"Bad key {practice.model.key}"))
-    assert all("Bad token" in result for result in chat.results[-3:])
+    usual, practice.model.default = practice.model.default, Fail(400, f"Bad key {practice.model.key}")
+    assert "Bad key" in chat.say("Fail", Calls(LIST_MAIL, REPOSITORIES, GITEE)).error
+    assert all("Bad token" in call.result for call in chat.calls[-3:])
+    practice.model.default = usual
     actions.retry(chat.run)
     chat.work(Say("Failed."))
 

@@ -12,7 +12,7 @@ from approvals.base.errors import Problem
 from approvals.base.phrases import phrase
 from approvals.base.text import storable, storable_json
 from assistant.agent import end_run, model_request
-from assistant.agent.lease import Lease
+from assistant.agent.lease import Lease, LeaseLost
 from assistant.agent.prompt import compaction, definitions, history, offer, pictures, system
 from assistant.agent.prompt.history import Message
 from assistant.chat import handles, notes, runs, usage
@@ -46,7 +46,12 @@ def model_step(lease: Lease) -> list[ToolCall]:
         except Problem as problem:
             raise ModelError(problem.detail) from None
         step = Step(lease, endpoint, standings)
-    return step.store(*step.ask())
+    request, reply = step.ask()
+    try:
+        return step.store(request, reply)
+    except LeaseLost:  # It was stopped or deleted at the last moment, and the server bills it all the same.
+        usage.count(lease.run, endpoint, reply.tokens(request))
+        raise
 
 
 def _check_limits(lease: Lease, standings: list[budgets.Standing]) -> None:

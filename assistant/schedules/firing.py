@@ -62,7 +62,7 @@ def run_now(schedule: Schedule) -> Run:
 
 
 def last_run(schedule: Schedule) -> Run | None:
-    return Run.objects.filter(firing__schedule=schedule).select_related("conversation").order_by("-firing").first()
+    return Run.objects.filter(firing__schedule=schedule).select_related("conversation").order_by("-firing__pk").first()
 
 
 def _start(row: Schedule, due_at: datetime) -> Run:

@@ -109,7 +109,7 @@ class Things:
             "POST /api/files": lambda: {"name": "notes.txt", "text": "Lunch"},
             "POST /api/schedules": lambda: SCHEDULE,
             "PATCH /api/schedules/{schedule_id}": lambda: SCHEDULE,
-            "POST /tasks/{task_id}/follow-ups": lambda: {"request": "Also this."},
+            "POST /tasks/{task_id}/follow-ups": lambda: {"instructions": "Also this.", "task_id": "again"},
             "POST /tasks": lambda: task_request(
                 metadata={"note": "a", "count": 1},
                 opencode_profile={"skills": {"style": "Be brief."}},
