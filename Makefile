@@ -46,7 +46,7 @@ lint: $(VENV)/development
 messages: $(VENV)/runtime
 	@DEPUTY_DATA_DIR=$(VENV)/data $(BIN)/deputy messages $(if $(FILL),--fill $(FILL))
 
-# docs/performance.md gives the method. PARTS chooses some: chats action messages sockets waiting entries.
+# docs/performance.md gives the method. PARTS chooses some: chats action messages schedules sockets waiting entries.
 bench: $(VENV)/development $(VENV)/peer/ready
 	$(BIN)/python -m tests.bench --peer $(VENV)/peer/bin/python $(PARTS)
 

@@ -146,8 +146,9 @@ chat.addEventListener("click", ({ target, detail: clicks }) => {
   if (clicks > 1) return;
   if (target.closest("[data-answers-again]")) control("again");
   if (target.closest("[data-edits]")) bringBack(target.closest(".item"));
-  if (target.matches("[data-fills]")) {
-    draft.write([field.value.trim() && field.value, target.dataset.fills].filter(Boolean).join("\n\n"));
+  const saved = target.closest("[data-fills]");
+  if (saved) {
+    draft.write([field.value.trim() && field.value, saved.dataset.fills].filter(Boolean).join("\n\n"));
     field.focus();
   }
   if (target.matches("[data-suggests]")) {

@@ -14,6 +14,7 @@ from tests.support.services import missing_services
 PARTS = {
     "action": capacity.approved_action,
     "messages": growth.messages,
+    "schedules": capacity.due_schedules,
     "sockets": capacity.idle_sockets,
     "waiting": capacity.waiting_approvals,
     "entries": growth.entries,

@@ -1,13 +1,15 @@
-"""What approvals and idle readers cost a scaled Deputy. Each function gives lines of a report."""
+"""What approvals, schedules and idle readers cost a scaled Deputy. Each function gives lines of a report."""
 
 import asyncio
 import statistics
 import time
 
+import psycopg
+
 from tests.bench import load
 from tests.bench.model import MAIL, SHORT
 
-SOCKETS, IDLE_SECONDS, WAITING = 1000, 120, 10_000
+SOCKETS, IDLE_SECONDS, WAITING, SCHEDULES = 1000, 120, 10_000, 300
 
 
 class Arrivals(list):
@@ -44,6 +46,27 @@ async def approved_action(deputy, practice):
     start, first = statistics.median(starts), statistics.median(firsts)
     yield f"From approving to the mail's arrival at the provider: {start:.0f} ms, {start / first:.1f} times the"
     yield f"time to first token ({first:.0f} ms). Target: 3 or less."
+
+
+async def due_schedules(deputy, practice):
+    """Each is another person's, and its answer streams for four seconds."""
+
+    def ended():
+        with psycopg.connect(deputy.installation.environment["DATABASE_URL"]) as database:
+            return dict(database.execute("SELECT outcome, count(*) FROM schedules_firing GROUP BY outcome").fetchall())
+
+    async with load.session() as http:
+        usual, during = [await load.first_token(deputy, http) for _ in range(40)], []
+        deputy.seed("due_schedules", SCHEDULES, load.QUESTION)
+        began = time.monotonic()
+        while (outcomes := ended()).get("done") != SCHEDULES:
+            assert time.monotonic() - began < 900, outcomes
+            during += [await load.first_token(deputy, http) for _ in range(5)]
+    yield f"All {SCHEDULES} schedules that were due at once had run after {time.monotonic() - began:.0f} s."
+    for name, share in (("median", 0.5), ("p95", 0.95)):
+        busy, quiet = load.percentile(during, share), load.percentile(usual, share)
+        yield f"A live chat's first token, {name}: {busy:.0f} ms against {quiet:.0f} ms, {busy / quiet:.2f} times."
+    yield "Target: 2 times or less."
 
 
 async def idle_cpu(deputy, seconds):

@@ -7,12 +7,14 @@ import uuid
 from django.conf import settings
 from django.db import connection
 from django.test import Client
+from django.utils import timezone
 
 from approvals.audit.models import Entry, Term
 from approvals.models import Approval
 from assistant.chat.models import Conversation, Item, Kind, Run, RunStatus, ToolCall
 from assistant.identity import keys
 from assistant.identity.models import User
+from assistant.schedules.models import Schedule
 
 ANSWER = (
     "Here is **what I found**.\n\n- Ann asks about the budget.\n- Bob moved the review to Friday.\n\nShall I reply?"
@@ -22,6 +24,12 @@ ANSWER = (
 def people(count):
     users = [User.objects.create_user(f"person{n}", f"person{n}@contoso.example") for n in range(count)]
     return [keys.create(user, ["chat", "approve"])[1] for user in users]
+
+
+def due_schedules(count, prompt):
+    users = User.objects.bulk_create(User(username=f"away{n}") for n in range(count))
+    fields = {"name": "Daily", "prompt": prompt, "cron": "0 0 29 2 *", "zone_name": "UTC", "next_at": timezone.now()}
+    Schedule.objects.bulk_create(Schedule(user=user, **fields) for user in users)
 
 
 def cookie(name, admin=False):

@@ -112,6 +112,10 @@ class Deployment:
         with ThreadPoolExecutor(len(self.processes)) as pool:
             list(pool.map(Process.start, self.processes.values()))
 
+    def add_schedules(self, wanted):
+        script = "from tests.chaos.seeding import add_schedules; add_schedules()"
+        self.first.run("shell", "-c", script, stdin=json.dumps(wanted))
+
     def rows(self, query):
         file = self.first.folder / "deputy.sqlite3"
         with closing(psycopg.connect(self.postgres.url()) if self.scaled else sqlite3.connect(file, 30)) as database:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 APPROVE, REJECT, EXPIRE, ABANDON = "approve", "reject", "expire", "abandon"
+PERMIT, USES = "permit", 3  # Each person holds a permission for that many mails, and asks for two at a time.
 
 
 class Effect(NamedTuple):
@@ -33,6 +34,8 @@ class Ledger:
     messages: dict[str, str] = field(default_factory=dict)  # Those acknowledged: text -> run id.
     effects: list[Effect] = field(default_factory=list)
     shown: dict[int, str] = field(default_factory=dict)  # Finished answers, as a socket gave them: item id -> text.
+    permitted: dict[str, str] = field(default_factory=dict)  # Mails left to a permission: name -> whose it is.
+    scheduled: list[str] = field(default_factory=list)  # The prompts of the schedules. Each is due once.
     cut: list[str] = field(default_factory=list)  # Runs whose model never stopped. They must fail.
     retried: list[str] = field(default_factory=list)  # Requests that got no answer, or a 503.
     surprises: list[str] = field(default_factory=list)  # Answers that no client should get.

@@ -9,9 +9,9 @@ from httpx2 import TransportError
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import connect
 
-from tests.chaos.ledger import ABANDON, APPROVE, EXPIRE, REJECT, Errand
+from tests.chaos.ledger import ABANDON, APPROVE, EXPIRE, PERMIT, REJECT, Errand
 
-FATES = {APPROVE: 80, REJECT: 10, EXPIRE: 5, ABANDON: 5}
+FATES = {APPROVE: 70, REJECT: 10, EXPIRE: 5, ABANDON: 5, PERMIT: 10}
 OPERATIONS = 0.2
 TURNS = 4  # To a conversation.
 PATIENCE_SECONDS = 120
@@ -62,6 +62,8 @@ class Person:
         return errand
 
     def run(self, errand):
+        if errand.fate == PERMIT:
+            return self._leave_to_permission(errand.name, self.new_name())
         verb = "Delegate" if errand.kind == "operation" else "Mail outside" if errand.fate == EXPIRE else "Mail"
         run = self.say(f"{verb} {errand.name}")
         if errand.fate != EXPIRE and not run["approvals"]:
@@ -72,6 +74,13 @@ class Person:
             errand.approval_id = run["approvals"][0]["id"]
             self._decide(errand)
         self._watch(run["run_id"]) if self.number % 2 else self.poll(run["run_id"])
+
+    def _leave_to_permission(self, *names):
+        self.ledger.permitted |= dict.fromkeys(names, self.name)
+        run = self.say(f"Twice {' '.join(names)} to ann@contoso.example")
+        if run["status"] not in ENDED:  # The permission is spent, so there is a card.
+            self.say(f"Never mind {names[0]}")
+        self.poll(run["run_id"])
 
     def say(self, text, *, wait=True):
         """The first answer acknowledges the message; asking again with the same id waits for the run."""

@@ -18,6 +18,7 @@ from tests.chaos.stand_ins import StandIns
 from tests.support.services import wait_until
 
 UNENDED = "SELECT id FROM chat_run WHERE ended_at IS NULL"
+UNFIRED = "SELECT id FROM schedules_schedule WHERE id NOT IN (SELECT schedule_id FROM schedules_firing)"
 
 
 @dataclass
@@ -42,6 +43,9 @@ def fault_run(folder, *, scaled, seed, actions, people, lease, spacing, takeover
         victims = [name for name, each in deployment.processes.items() if each.command in ("worker", "serve")]
         waits = [takeover.measure(deployment, cast, victim) for victim in victims if takeovers]
         situations = trouble.measure(deployment, cast[0], cast[1:5]) if troubles else {}
+        owners = [cast[number % people] for number in range(actions // 4)]
+        ledger.scheduled += [f"Never mind {person.new_name()}" for person in owners]
+        deployment.add_schedules([(person.name, text) for person, text in zip(owners, ledger.scheduled, strict=True)])
         before = len(ledger.approved), len(ledger.effects)
 
         with ThreadPoolExecutor(people) as pool:
@@ -66,6 +70,7 @@ def fault_run(folder, *, scaled, seed, actions, people, lease, spacing, takeover
                 future.result()
 
         with suppress(AssertionError):  # The tally names those that are left.
+            wait_until(lambda: not deployment.rows(UNFIRED), actions + 30)
             wait_until(lambda: not deployment.rows(UNENDED), lease + 30)
         ledger.surprises += [f"{name} ended by itself" for name, part in deployment.parts.items() if part.has_died]
         stored = records.read(deployment)

@@ -12,7 +12,7 @@ from tests.chaos.ledger import Effect
 from tests.support import calls
 
 NAME = re.compile(r"errand-\d+-\d+")
-REQUEST = re.compile(rf"(Mail outside|Mail|Delegate|Restart|Never mind|Ponder|Read|Ramble) ({NAME.pattern})")
+REQUEST = re.compile(rf"(Mail outside|Mail|Delegate|Restart|Never mind|Ponder|Read|Ramble|Twice) ({NAME.pattern})")
 ANSWER_SECONDS = 0.4  # Between an action's effect and its answer: a kill here leaves the outcome unknown.
 WORD_SECONDS = 0.05
 RETRY_AFTER_SECONDS = 10
@@ -70,6 +70,10 @@ class StandIns(Practice):
             if message["role"] == "tool":
                 break
             if message["role"] == "user" and (asked := REQUEST.search(message["content"])):
+                if asked[1] == "Twice":
+                    return Calls(
+                        *(calls.mail("ann@contoso.example", name) for name in NAME.findall(message["content"]))
+                    )
                 return self._begin(*asked.groups())
         return Say("That has ended, and the card above says how.", delay=WORD_SECONDS)
 

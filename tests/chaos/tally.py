@@ -2,13 +2,15 @@
 
 from collections import Counter
 
-from tests.chaos.ledger import ABANDON, APPROVE, EXPIRE, REJECT
+from tests.chaos.ledger import ABANDON, APPROVE, EXPIRE, REJECT, USES
 
 REPEATED = "Actions repeated"
 UNAPPROVED = "Actions without approval, or before it"
 MESSAGES_LOST = "Acknowledged messages lost or doubled"
 DECISIONS_LOST = "Acknowledged decisions lost"
 UNTRUE = "Approved actions dropped, or with an untrue outcome"
+MISFIRED = "Schedules fired twice or never"
+OVERSPENT = "Permissions overspent"
 UNENDED = "Runs that failed or never ended"
 MISSHOWN = "Answers that a socket showed wrongly"
 SURPRISES = "Errors other than a 503 or a broken connection"
@@ -18,7 +20,8 @@ AUDIT = "Audit faults: a broken chain, or an action not in it"
 def faults(ledger, records):
     """For each thing that must not happen, the cases in which it did."""
     done = Counter(effect.errand for effect in ledger.effects)
-    approved_at = {errand.name: errand.approved_at for errand in ledger.approved}
+    approved_at = {errand.name: errand.approved_at for errand in ledger.approved} | dict.fromkeys(ledger.permitted, 0)
+    spent = Counter(ledger.permitted[name] for name in done.elements() if name in ledger.permitted)
     stored = Counter(text for text, _run in records.messages)
     runs_of = dict(records.messages)
     started = {approval for approval, event, _outcome in records.audited if event == "action.started"}
@@ -28,6 +31,8 @@ def faults(ledger, records):
         MESSAGES_LOST: [text for text, run in ledger.messages.items() if stored[text] != 1 or runs_of[text] != run],
         DECISIONS_LOST: [errand.name for errand in ledger.errands if not _decision_stands(errand, records)],
         UNTRUE: [errand.name for errand in ledger.approved if not _is_true(errand, records, done[errand.name])],
+        MISFIRED: [prompt for prompt in ledger.scheduled if stored[prompt] != 1],
+        OVERSPENT: [person for person, times in spent.items() if times > USES],
         # Only a sub-agent whose card was passed over for a new message is cancelled.
         UNENDED: [
             f"{run} {status}"
@@ -65,6 +70,9 @@ def figures(ledger, records):
         "Approved actions": len(ledger.approved),
         "Rejected": fates[REJECT],
         "Never decided": fates[EXPIRE] + fates[ABANDON],
+        "Mails left to a permission": len(ledger.permitted),
+        "Sent by a permission": len(done & ledger.permitted.keys()),
+        "Schedules that came due": len(ledger.scheduled),
         "Runs": len(records.runs),
         "Requests sent again": len(ledger.retried),
         "Answers cut off and begun again": records.discarded,

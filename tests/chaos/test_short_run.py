@@ -14,4 +14,5 @@ def test_every_part_is_killed_and_nothing_is_repeated_unapproved_or_lost(tmp_pat
     assert not {name: cases for name, cases in report.faults.items() if cases}
     assert len(report.kills) == (6 if SCALED else 1)
     assert report.figures["Approved actions"] >= 12
-    assert all(report.figures[name] for name in ("Rejected", "Never decided", "Requests sent again"))
+    seen = ("Rejected", "Never decided", "Requests sent again", "Sent by a permission", "Schedules that came due")
+    assert all(report.figures[name] for name in seen)

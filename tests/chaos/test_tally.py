@@ -48,6 +48,11 @@ def test_a_sound_run_has_no_faults():
         (tally.UNAPPROVED, {"effects": [Effect("yes", 11), Effect("never", 12)]}),
         (tally.UNAPPROVED, {"effects": [Effect("yes", 11), Effect("", 12)]}),
         (tally.UNTRUE, {"effects": []}),
+        (tally.MISFIRED, {"scheduled": ["Never"]}),
+        (
+            tally.OVERSPENT,
+            {"permitted": dict.fromkeys("abcd", "alice"), "effects": [Effect(name, 11) for name in ("yes", *"abcd")]},
+        ),
         (tally.MISSHOWN, {"shown": {7: "Do"}}),
         (tally.SURPRISES, {"surprises": ["500"]}),
     ],
@@ -85,3 +90,11 @@ def test_an_unknown_outcome_is_reported_but_is_no_fault():
     records.approvals["a1"] = ("approved", "unknown")
     assert counted(ledger, records) == []
     assert tally.figures(ledger, records)["Ended `unknown`, and had happened"] == 1
+
+
+def test_a_schedule_that_fired_twice_is_counted():
+    ledger, records = sound()
+    ledger.scheduled, records.messages = ["Daily"], [*records.messages, ("Daily", "r2")]
+    assert counted(ledger, records) == []
+    records.messages.append(("Daily", "r3"))
+    assert counted(ledger, records) == [tally.MISFIRED]

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import httpx2
 import pytest
+from playwright.sync_api import expect
 
 from assistant.demo.model import Say
 from assistant.identity.connections import connect_path
@@ -44,10 +45,28 @@ def demo(home, **variables):
         httpx2.get(f"{url}/ping")
 
 
-def sign_in_and_ask(browsers, url, text):
-    page = browsers.open(url)
+def sign_in(browsers, url, name, **options):
+    page = browsers.open(url, **options)
     page.get_by_role("button", name="Microsoft").click()
-    page.get_by_role("button", name="Alice Moreau").click()
+    page.get_by_role("button", name=name).click()
+    return page
+
+
+def clear_today_on_a_phone(browsers, url):
+    page = sign_in(browsers, url, "Alice Moreau", viewport={"width": 375, "height": 667})
+    expect(page.get_by_role("heading", name="Today", exact=True)).to_be_visible()
+    expect(page.get_by_role("link", name="Roadmap planning")).to_be_visible()
+    for left in (4, 3, 2, 1):
+        expect(approve := page.get_by_role("button", name="Approve")).to_have_count(left)
+        approve.first.click()
+    expect(page.get_by_text("All clear")).to_be_visible()
+    expect(page.locator('.approval-card[data-outcome="succeeded"]')).to_have_count(4)
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    page.close()
+
+
+def sign_in_and_ask(browsers, url, text):
+    page = sign_in(browsers, url, "Bob")
     page.get_by_role("textbox", name="Message").fill(text)
     page.keyboard.press("Enter")
     return page
@@ -55,20 +74,21 @@ def sign_in_and_ask(browsers, url, text):
 
 def test_a_newcomer_gets_from_the_command_to_a_sent_reply_and_later_returns_with_a_real_model(home, browsers, practice):
     with demo(home) as url:
+        clear_today_on_a_phone(browsers, url)
         page = sign_in_and_ask(browsers, url, "Summarise my unread mail and reply to Ann")
         page.get_by_text("The model is a script").wait_for()
         for consent in ("Read your mail", "Send mail as you"):
             page.get_by_role("button", name="Connect Microsoft").click()
             page.get_by_text("Practice service.").wait_for()
             assert consent in page.locator("ul").inner_text()
-            page.get_by_role("button", name="Alice Moreau").click()
+            page.get_by_role("button", name="Bob").click()
         page.get_by_role("cell", name="Budget review: does Thursday work?").wait_for()
         page.get_by_role("button", name="Approve").click()
         page.get_by_role("paragraph").filter(has_text="Sent to ann@contoso.example.").last.wait_for()
         page.close()
         assert start(home, home / "second").wait(60) == 1
         assert f"already running, at {url}" in (home / "second").read_text()
-    practice.model.script(Say("Hello from her own model."))
+    practice.model.default = Say("Hello from her own model.")
     with demo(home, **practice.model.environment()) as url:
         page = sign_in_and_ask(browsers, url, "Hello")
         for text in ("Hello from her own model.", "the model is yours", "Summarise my unread mail and reply"):

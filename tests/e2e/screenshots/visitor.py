@@ -48,7 +48,7 @@ class Visitor:
 
     def sign_in(self, name):
         self.name = name
-        return self.click("[formaction*=microsoft]").click(f"[name=account][value={name}]").see("#message")
+        return self.click("[formaction*=microsoft]").click(f"[name=account][value={name}]").see("#message, #today")
 
     def type(self, text):
         self.page.fill("#message", text)

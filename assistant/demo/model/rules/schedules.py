@@ -48,9 +48,9 @@ def prepare_day(turn: Turn, match: re.Match[str]) -> None:
     calls += [("organize_emails", {"changes": news})] * bool(news)
     calls += [("respond_to_event", {"event_id": event["id"], "response": "accept"}) for event in invited]
     if asking:
-        first = f"{plain(asking[-1]['subject'])} [{asking[-1]['id']}]"
+        first = f"“{plain(asking[-1]['subject'])}” [{asking[-1]['id']}]"
         turn.tell(
-            f"Start with “{first}”. I have drafted what I could, below.", f"先处理“{first}”。能起草的我都放在下面了。"
+            f"Start with {first}. I have drafted what I could, below.", f"先处理{first}。能起草的我都放在下面了。"
         )
     else:
         turn.tell("Nobody has asked you anything new.", "没有人向你提出新的问题。")

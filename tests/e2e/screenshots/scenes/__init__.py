@@ -2,11 +2,11 @@
 
 import inspect
 
-from tests.e2e.screenshots.scenes import admin, cards, chat, day, first_run, models, pages
+from tests.e2e.screenshots.scenes import admin, away, cards, chat, day, first_run, models, pages
 
 SCENES = {
     f"{module.__name__.rpartition('.')[2]}.{name}": function
-    for module in (chat, cards, day, pages, admin, first_run, models)
+    for module in (away, chat, cards, day, pages, admin, first_run, models)
     for name, function in vars(module).items()
     if inspect.isfunction(function) and function.__module__ == module.__name__ and not name.startswith("_")
 }

@@ -1,5 +1,6 @@
 import subprocess
 
+from assistant.demo.model.rules import reviews
 from tests.e2e.screenshots.visitor import CONNECT, DECIDE, ENDED
 
 WITH_AN_ADMIN = "[data-does=withdraw]"
@@ -85,3 +86,19 @@ def coding(stage):
     alice.see(".task-diff", 120).see(ENDED).shoot("task-done")
     alice.click(".task-title").shoot("task-page").go("/coding/").shoot("tasks")
     stage.person("root").go("/admin/sandbox/task/").shoot("admin-tasks")
+
+
+def github(stage):
+    alice, english = stage.person("alice"), stage.language == "en"
+    for number, rule in enumerate(reviews.RULES if english else reviews.CHINESE_RULES):
+        if rule.tool in ("github_list_pull_requests", "github_create_issue", "github_review_pull_request"):
+            alice.ask(rule.example, f"{DECIDE}, {ENDED}").shoot(f"{rule.tool.replace('_', '-')}-{number}")
+    if subprocess.run("docker image inspect deputy-sandbox", shell=True, capture_output=True).returncode:
+        return print("  the pull request is skipped: it needs Docker and `deputy sandbox build`")
+    alice.ask("Fix the failing test in contoso/widgets", DECIDE)
+    while not alice.see(f"{DECIDE}, .task-diff", 180).page.locator(".task-diff").count():
+        card = alice.page.locator(f".approval-card:has({DECIDE})").last.get_attribute("data-approval")
+        alice.click(DECIDE).page.locator(f"[data-approval='{card}'] {DECIDE}").wait_for(state="detached")
+    alice.click(".task-title").click(".task-follow-up summary").shoot("task-follow-up").click("a[href*=pull-request]")
+    alice.shoot("pull-request-form").click("main .primary").reach(DECIDE).shoot("pull-request-card").approve()
+    alice.shoot("pull-request-opened")
