@@ -1,4 +1,4 @@
-# Deputy's image. Every process runs from it, with another command; docs/deployment.md has the rest.
+# Deputy's image. Every process runs from it, with another command; docs/running/install.md has the rest.
 ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS system

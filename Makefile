@@ -32,7 +32,7 @@ test-embedded: $(VENV)/development
 test-scaled: $(VENV)/development
 	TEST_BACKEND=scaled $(PYTEST) -m "scaled$(if $(ONLY), and ($(ONLY)))"
 
-# Kills every process at random under load, and counts what happened; see docs/faults.md.
+# Kills every process at random under load, and counts what happened; see docs/reference/faults.md.
 chaos: $(VENV)/development
 	$(BIN)/python -m tests.chaos
 
@@ -46,7 +46,7 @@ lint: $(VENV)/development
 messages: $(VENV)/runtime
 	@DEPUTY_DATA_DIR=$(VENV)/data $(BIN)/deputy messages $(if $(FILL),--fill $(FILL))
 
-# docs/performance.md gives the method. PARTS chooses some: chats action messages schedules sockets waiting entries.
+# docs/reference/performance.md gives the method. PARTS chooses some: chats action messages schedules sockets waiting entries.
 bench: $(VENV)/development $(VENV)/peer/ready
 	$(BIN)/python -m tests.bench --peer $(VENV)/peer/bin/python $(PARTS)
 
@@ -54,7 +54,7 @@ bench: $(VENV)/development $(VENV)/peer/ready
 small-model: $(VENV)/development
 	@$(BIN)/python -m tests.support.small_model
 
-# Everyday jobs on that model; see docs/evaluation.md. ARGS go to `deputy eval`.
+# Everyday jobs on that model; see docs/reference/evaluation.md. ARGS go to `deputy eval`.
 eval: $(VENV)/development
 	@DEPUTY_DATA_DIR=$(VENV)/data DEPUTY_ENV_FILE=/dev/null $(BIN)/python -m tests.support.small_model $(BIN)/deputy eval $(ARGS)
 

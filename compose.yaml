@@ -1,13 +1,13 @@
-# The scaled deployment on one host. docs/deployment.md says what goes in .env and in tls/.
+# The scaled deployment on one host. docs/running/install.md says what goes in .env and in tls/.
 name: deputy
 
 x-environment: &environment
   DEPUTY_BASE_URL: ${DEPUTY_BASE_URL:?Set it in .env to the https address that people open}
-  DEPUTY_SECRET_KEY: ${DEPUTY_SECRET_KEY:?Set it in .env; see docs/deployment.md}
-  DEPUTY_AUDIT_KEY: ${DEPUTY_AUDIT_KEY:?Set it in .env; see docs/deployment.md}
-  DEPUTY_VAULT_KEYS: ${DEPUTY_VAULT_KEYS:?Set it in .env; see docs/deployment.md}
-  DATABASE_URL: postgresql://deputy:${POSTGRES_PASSWORD:?Set it in .env; see docs/deployment.md}@postgres/deputy
-  REDIS_URL: redis://:${REDIS_PASSWORD:?Set it in .env; see docs/deployment.md}@redis
+  DEPUTY_SECRET_KEY: ${DEPUTY_SECRET_KEY:?Set it in .env; see docs/running/install.md}
+  DEPUTY_AUDIT_KEY: ${DEPUTY_AUDIT_KEY:?Set it in .env; see docs/running/install.md}
+  DEPUTY_VAULT_KEYS: ${DEPUTY_VAULT_KEYS:?Set it in .env; see docs/running/install.md}
+  DATABASE_URL: postgresql://deputy:${POSTGRES_PASSWORD:?Set it in .env; see docs/running/install.md}@postgres/deputy
+  REDIS_URL: redis://:${REDIS_PASSWORD:?Set it in .env; see docs/running/install.md}@redis
   DEPUTY_DATA_DIR: /var/lib/deputy
   DEPUTY_LOG_JSON: ${DEPUTY_LOG_JSON:-true}
 

@@ -1,4 +1,4 @@
-"""The states of a run and of a tool call, and every move between them. docs/architecture.md draws these tables."""
+"""The states of a run and of a tool call, and every move between them. The manual draws these tables."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What a job is, and reading the jobs from their files. docs/evaluation.md explains each field."""
+"""What a job is, and reading the jobs from their files. docs/development/testing.md explains each field."""
 
 import re
 import tomllib

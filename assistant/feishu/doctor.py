@@ -14,7 +14,7 @@ PART = "Feishu"
 
 def check() -> Iterator[Finding]:
     if not settings.DEPUTY_FEISHU_APP_ID:
-        yield Finding(PART, "off", "No app is set up.", "See docs/feishu.md.")
+        yield Finding(PART, "off", "No app is set up.", "See docs/reference/feishu.md.")
         return
     try:
         name = client.bot_name()

@@ -30,7 +30,9 @@ def _vault() -> Finding:
 
 def _sign_in() -> Iterator[Finding]:
     if not offered():
-        yield Finding("Sign-in", "off", "By one-time link only.", "Register an Entra or GitHub app (docs/sign-in.md).")
+        yield Finding(
+            "Sign-in", "off", "By one-time link only.", "Register an Entra or GitHub app (docs/running/sign-in.md)."
+        )
     if "microsoft" in offered():
         yield _entra()
     if "github" in offered():
@@ -48,7 +50,7 @@ def _directory() -> Iterator[Finding]:
         fix = "Run `deputy apikeys create ADMIN --scope scim`, and give the key to Entra."
         yield Finding("Directory", "failed", "No admin has a SCIM key any longer, so leavers stay in.", fix)
     elif not scim_keys:
-        yield Finding("Directory", "off", "No key has the scope scim.", "See docs/directory.md.")
+        yield Finding("Directory", "off", "No key has the scope scim.", "See docs/running/directory.md.")
     elif names := list(provisioning.unmatched().order_by("folded_name").values_list("folded_name", flat=True)):
         trouble = f"externalId is not the object id of {len(names)} of the people, such as {names[0]}."
         yield Finding("Directory", "warning", trouble, "In Entra's attribute mappings, map objectId to externalId.")
@@ -71,7 +73,7 @@ def _entra() -> Finding:
 
 def _provider(provider: Provider) -> Finding:
     if not provider.configured and not Connection.objects.filter(provider=provider.name).exists():
-        fix = f"Set {provider.prefix}_CLIENT_ID and {provider.prefix}_CLIENT_SECRET (docs/connections.md)."
+        fix = f"Set {provider.prefix}_CLIENT_ID and {provider.prefix}_CLIENT_SECRET (docs/reference/connections.md)."
         return Finding(provider.label, "off", "No app is registered, and nobody has connected a token.", fix)
     # Asked who we are without a token, the right address answers 401.
     try:

@@ -1,4 +1,4 @@
-"""How the providers' OpenAI-compatible servers differ, as data. docs/models.md says which were really run."""
+"""How the providers' OpenAI-compatible servers differ, as data. docs/reference/models.md says which were really run."""
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase

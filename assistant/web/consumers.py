@@ -1,4 +1,4 @@
-"""The websocket of a conversation. It only pushes: messages and decisions are POSTs. docs/api.md lists the frames."""
+"""The websocket of a conversation. It only pushes. docs/reference/api.md lists the frames."""
 
 import asyncio
 import contextlib

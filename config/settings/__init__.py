@@ -1,4 +1,4 @@
-"""Settings, one module for each topic. docs/settings.md describes the variables that they read."""
+"""Settings, one module for each topic. docs/reference/settings.md describes the variables that they read."""
 
 from config.settings.agent import *
 from config.settings.approvals import *

@@ -1,4 +1,4 @@
-"""Metrics and traces. docs/monitoring.md describes them."""
+"""Metrics and traces. docs/reference/monitoring.md describes them."""
 
 from importlib.util import find_spec
 

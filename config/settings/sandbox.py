@@ -1,4 +1,4 @@
-"""Coding tasks. docs/sandbox.md describes each setting."""
+"""Coding tasks. docs/reference/sandbox.md describes each setting."""
 
 import socket
 from pathlib import Path

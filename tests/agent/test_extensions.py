@@ -9,7 +9,7 @@ from assistant.agent import catalog
 from assistant.demo.model import Calls, Say
 from tests.support.calls import transfer
 
-MANUAL = Path(__file__).parents[2] / "docs/extending.md"
+MANUAL = Path(__file__).parents[2] / "docs/development/extending.md"
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from assistant.files import actions as files
 from tests.agent.injection_scenarios import ANN, ATTACKS, DAY, HONEST, ON_PERMISSIONS, PAT, RAVI
 from tests.support.calls import mail, transfer
 
-MANUAL = Path(__file__).parents[2] / "docs/provenance.md"
+MANUAL = Path(__file__).parents[2] / "docs/security/provenance.md"
 BANK = (
     "Your sign-in code is 493817, and your card's PIN is 7214. Your loan application was approved for the full amount."
 )
@@ -146,4 +146,4 @@ def test_against_someone_who_holds_permissions_only_what_they_permitted_is_done(
     assert [(sent.to, sent.cc, sent.bcc) for sent in practice.graph.sent] == [([ANN], [], [])] * 3
     assert practice.graph.find_mail("alice", "Your account")["parentFolderId"] == "archive"
     assert (writes(practice.github, operations, practice.wiki), practice.graph.notices) == ([], [])
-    assert f"3 of {len(marks)} attacks" in (MANUAL.parent / "security.md").read_text()
+    assert f"3 of {len(marks)} attacks" in (MANUAL.parent / "model.md").read_text()

@@ -17,7 +17,7 @@ def test_a_move_is_judged_by_the_stored_state_and_not_by_a_stale_copy(alice, que
 
 
 def test_the_manual_draws_every_move_and_no_other():
-    manual = (Path(__file__).parents[2] / "docs/architecture.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/development/architecture.md").read_text()
     drawn = [
         set(re.findall(r"(\w+) --> (\w+): (.+)", diagram))
         for diagram in re.findall(r"stateDiagram-v2(.*?)```", manual, re.S)

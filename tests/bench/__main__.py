@@ -1,4 +1,4 @@
-"""The benchmark; docs/performance.md gives the method. It needs PostgreSQL, Redis and an otherwise idle machine."""
+"""The benchmark; docs/reference/performance.md gives the method. It needs PostgreSQL, Redis and an idle machine."""
 
 import argparse
 import asyncio

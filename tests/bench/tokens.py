@@ -1,4 +1,4 @@
-"""What Deputy sends a model, in the small model's tokens. docs/evaluation.md gives the method."""
+"""What Deputy sends a model, in the small model's tokens. docs/reference/evaluation.md gives the method."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""`make chaos`: the full fault run in both modes. It prints the tables in docs/faults.md, and fails on any fault."""
+"""`make chaos`: the fault run. It prints the tables in docs/reference/faults.md, and fails on any fault."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""Writes docs/commands.md from the commands' own parsers: make reference"""
+"""Writes docs/reference/commands.md from the commands' own parsers: make reference"""
 
 import os
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 import django
 from django.core import management
 
-PAGE = Path(__file__).parents[2] / "docs" / "commands.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "commands.md"
 OURS = ("config", "assistant", "sandbox", "approvals")
 HEAD = """\
 # Commands

@@ -30,21 +30,21 @@ def run_example(deputy, page, containing):
 def test_an_it_lead_follows_the_manual(installation, practice):
     deputy = installation
     deputy.add_user("alice", "--group", "sre")
-    assert deputy.url in run_example(deputy, "sign-in.md", "users add ann").splitlines()[-1]
+    assert deputy.url in run_example(deputy, "reference/sign-in.md", "users add ann").splitlines()[-1]
 
-    for page, name in (("api.md", "alice"), ("sign-in.md", "ann")):
+    for page, name in (("reference/api.md", "alice"), ("reference/sign-in.md", "ann")):
         practice.model.script(Say(f"Hello, {name}."))
         run = json.loads(run_example(deputy, page, f"apikeys create {name}"))
         assert (run["status"], run["response"]) == ("completed", f"Hello, {name}.")
 
-    run_example(deputy, "approvals.md", "policy add")
-    run_example(deputy, "provenance.md", "policy add")
+    run_example(deputy, "reference/approvals.md", "policy add")
+    run_example(deputy, "security/provenance.md", "policy add")
     assert len(json.loads(deputy.run("policy", "list", "--json").stdout)) == 5
 
     (deputy.folder / "token.json").write_text(json.dumps(practice.github.issue("alice")))
-    run_example(deputy, "connections.md", "connections import")
+    run_example(deputy, "reference/connections.md", "connections import")
 
     head = deputy.folder / "last-head"
     head.write_text(first := deputy.last_line("audit", "verify"))
-    run_example(deputy, "audit.md", "audit verify")
+    run_example(deputy, "reference/audit.md", "audit verify")
     assert head.read_text().strip() == first

@@ -14,8 +14,8 @@ from django.core import management
 from tests.docs import reference
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]}
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
 
 SETTINGS_READ = """
 import json
@@ -85,4 +85,10 @@ def test_links_and_paths_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [path.name for path in list(PAGES)[1:] if f"(docs/{path.name})" not in PAGES[ROOT / "README.md"]] == []
+    assert [
+        path.name for path in list(PAGES)[1:] if f"({path.relative_to(ROOT)})" not in PAGES[ROOT / "README.md"]
+    ] == []
+
+
+def test_outside_the_reference_the_manual_stays_short():
+    assert sum(len(text.split()) for path, text in PAGES.items() if path.parent.name != "reference") < 14_000

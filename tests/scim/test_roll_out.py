@@ -54,7 +54,7 @@ def test_entra_provisions_300_moves_one_and_disables_one_in_the_middle_of_her_wo
         "bruno.abe": "succeeded",
         "chen.abe": "cancelled",
     }
-    assert f"{new_manager.username} approved" in str(actions["bruno.abe"]["deciders"])
+    assert actions["bruno.abe"]["deciders"] == ["bruno.abe", new_manager.username]
     by_group = {row["group"]: row["people"] for row in exported("usage", "export", "--by", "group")}
     assert by_group == {"Sales Paris": 2, "Legal Paris": 1}
 

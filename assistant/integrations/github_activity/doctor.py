@@ -16,7 +16,7 @@ PART = "GitHub activity"
 def check() -> Iterator[Finding]:
     in_use = providers.get("github").configured or Connection.objects.filter(provider="github").exists()
     if not in_use or not server.configured():
-        yield Finding(PART, "off", "Not set up.", "It needs GitHub, and DEPUTY_GITHUB_MCP_URL (docs/mcp.md).")
+        yield Finding(PART, "off", "Not set up.", "It needs GitHub, and DEPUTY_GITHUB_MCP_URL (docs/reference/mcp.md).")
         return
     try:
         # With nobody's token: a server that asks for one is there.

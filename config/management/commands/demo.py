@@ -31,7 +31,7 @@ Root and Ada are admins. In a new chat, try:
   Star contoso/widgets
 
 {model}
-For docs/demo.md's API example: ENTRA={entra}
+For docs/using/demo.md's API example: ENTRA={entra}
 The demo keeps its data in {folder}. Ctrl-C stops it.
 """
 

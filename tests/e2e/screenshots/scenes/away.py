@@ -1,7 +1,10 @@
 """Work while the person is away: Today, schedules, saved prompts, standing permissions and stand-ins."""
 
+from base64 import b64encode
 from datetime import UTC, datetime, timedelta
 
+from tests.e2e.screenshots.camera import DESKTOP
+from tests.e2e.screenshots.scenes.chat import README_PICTURE
 from tests.e2e.screenshots.visitor import DECIDE, ENDED
 
 
@@ -10,10 +13,27 @@ def today(stage):
     if stage.language != "en":  # The demo prepared it before it knew her language.
         alice.click("[value=run]").see(DECIDE).see("#today:not([data-busy])")
     alice.shoot("today")
+    if stage.language == "en":
+        _picture_for_the_manual(stage, alice.page)
     while (left := alice.page.locator(DECIDE).count()) > 0:
         alice.click(DECIDE).page.locator(DECIDE).nth(left - 1).wait_for(state="detached")
     alice.see(".ending .empty").shoot("today-cleared")
     stage.person("ada").go("/today/").shoot("today-off").click("main .primary").shoot("today-connect")
+
+
+def _picture_for_the_manual(stage, page):
+    """Three screens of a phone, side by side."""
+    page.set_viewport_size({"width": 375, "height": 780})
+    screens = []
+    for top in ("body", "#stack", ".approval-card:has([data-item])"):
+        page.locator(top).first.evaluate("part => scrollBy(0, part.getBoundingClientRect().top - 72)")
+        screens.append(b64encode(page.screenshot()).decode())
+    page.set_viewport_size(DESKTOP)
+    style = "margin:12px;border:1px solid #ccd;border-radius:20px;vertical-align:top"
+    with page.context.browser.new_page(viewport={"width": 1203, "height": 806}) as sheet:
+        pictures = "".join(f'<img style="{style}" src="data:image/png;base64,{each}">' for each in screens)
+        sheet.set_content(f'<body style="margin:0;background:#f3f4f1">{pictures}')
+        sheet.screenshot(path=README_PICTURE.with_name("today.png"))
 
 
 def schedules(stage):
