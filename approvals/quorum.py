@@ -89,7 +89,7 @@ def _places(need: Requirement, approval: Approval, votes: Iterable[Vote]) -> set
     pairs = [(vote.voter_id, vote.in_place_of_id) for vote in votes if vote.voter.is_active]
     named = approvers(need, approval.requester_id).filter(pk__in=[each for pair in pairs for each in pair if each])
     valid = set(named.values_list("pk", flat=True))
-    return {voter if voter in valid else place for voter, place in pairs} & valid
+    return valid.intersection(voter if voter in valid else place for voter, place in pairs)
 
 
 def unmeetable(needs: Iterable[Requirement], requester_id: int) -> Requirement | None:

@@ -47,7 +47,7 @@ def of(rule: Rule) -> Trial:
     kinds = {action.name: action.kind for action in owners.declared_actions()}
     members = {
         group: set(Group.objects.filter(pk=group).values_list("user", flat=True))
-        for group in {each.for_group_id for each in [*stored, rule]} - {None}
+        for group in {each.for_group_id for each in [*stored, rule] if each.for_group_id}
     }
 
     def matching(candidates: list[Rule], request: Approval) -> list[Rule]:

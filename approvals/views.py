@@ -61,7 +61,11 @@ def stand_in_page(request: HttpRequest) -> HttpResponse:
         except Problem as problem:
             form.add_error(None, problem.detail)
     named = StandIn.objects.unended()
-    context = {"form": form, "stand_in": named.filter(approver=user).first(), "places": named.filter(person=user)}
+    context: dict[str, Any] = {
+        "form": form,
+        "stand_in": named.filter(approver=user).first(),
+        "places": named.filter(person=user),
+    }
     context |= {"tab": "stand-in", "may_name": access.is_an_approver(user), **_tabs(user)}
     return render(request, "approvals/inbox.html", context)
 

@@ -1,24 +1,16 @@
 """Going on from an ended task. The follow-up is a task of its own, with the same base and the earlier one's files."""
 
 from collections.abc import Iterator
-from typing import IO
 
 import pydantic
 
 from approvals.base.errors import Conflict, Invalid, explain
-from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from sandbox.models import Artifact, Task
 from sandbox.spec import Spec
-from sandbox.workspace import archives
+from sandbox.workspace.earlier import GONE
 
 LONGEST_SUMMARY = 4000
-GONE = phrase("The task's files are gone, or were never made, so nothing can go on from it. Start a new task.")
-
-
-def keeps_its_base(task: Task) -> bool:
-    """A commit can be fetched again. An upload is deleted, and a folder or an archive's address may change."""
-    return task.spec.workspace.kind in ("tarball", "local")
 
 
 def obstacle(task: Task) -> str:
@@ -44,15 +36,6 @@ def spec_for(earlier: Task, instructions: str, name: str | None = None) -> Spec:
     except pydantic.ValidationError as error:
         cause = explain(error)
         raise Invalid(phrase("With the earlier requests, this is too long: %(cause)s", cause=cause)) from None
-
-
-def export(task: Task, kind: Artifact.Type, target: IO[bytes]) -> list[str]:
-    """Write an archive of the task that this one follows as a safe tar, and give the links that were left out."""
-    artifact = Artifact.objects.filter(task=task.follows_id, type=kind).first()
-    if artifact is None or not artifact.file.storage.exists(artifact.file.name):
-        raise Invalid(GONE)
-    with artifact.file.open("rb") as archive, long_call():
-        return archives.rewrite(archive, target, foreign=False)
 
 
 def lineage(task: Task | None) -> Iterator[Task]:

@@ -30,7 +30,7 @@ def name_stand_in(approver: Any, person: Any, starts_at: datetime, ends_at: date
         raise Invalid(_("The period is already over."))
     if ends_at - starts_at > timedelta(days=LONGEST_DAYS):
         raise Invalid(_("A stand-in can be named for at most %(days)d days.") % {"days": LONGEST_DAYS})
-    period = {"starts_at": starts_at, "ends_at": ends_at}
+    period: dict[str, Any] = {"starts_at": starts_at, "ends_at": ends_at}
     stand_in, _new = StandIn.objects.update_or_create(approver=approver, defaults={"person": person, **period})
     audit.record("stand_in.named", actor=by, subject=approver, stand_in=person.get_username(), **period)
     note_role_change()

@@ -48,7 +48,7 @@ class StandingPermissionAdmin(ReadOnly, ListedFiltersOnly):
     list_filter = ["action"]
     list_select_related = ["user"]
     search_fields = ["user__username"]
-    fields = list_display
+    fields = ["user", "action", "bounds", "terms", "created_at"]
     actions = ["revoke"]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:

@@ -75,7 +75,7 @@ def _groups(user: User) -> QuerySet[Group]:
 def _add(user: User, groups: dict[int, str], model: str, amounts: dict[str, Any]) -> None:
     day = today()
     membership = hashlib.sha256(str(sorted(groups)).encode()).hexdigest() if groups else ""
-    key = {"user": user, "day": day, "model": model, "membership": membership}
+    key: dict[str, Any] = {"user": user, "day": day, "model": model, "membership": membership}
     if Usage.objects.filter(**key).update(**_added(amounts)):
         return
     with transaction.atomic():

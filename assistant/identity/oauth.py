@@ -7,7 +7,7 @@ A provider with a `flow` of its own uses that instead.
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from django.http import HttpRequest
 from social_core.backends.oauth import BaseOAuth2PKCE
@@ -30,7 +30,7 @@ def begin(request: HttpRequest, provider: Provider, scopes: list[str], account: 
         begun = provider.flow.begin(redirect_uri, sorted({*provider.base_scopes, *scopes}))
         return replace(begun, pending=vault.seal(_pending_of(request, provider), begun.pending))
     backend = Backend(provider, scopes, request, redirect_uri, account)
-    backend.prepare_auth(user=request.user)
+    backend.prepare_auth(user=cast(Any, request.user))
     return Begun(backend.auth_url(), str(backend.get_association_state()), backend.scopes)
 
 

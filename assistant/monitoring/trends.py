@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from statistics import median
 from typing import Any
 
@@ -65,7 +66,7 @@ class Period:
         return self._daily(_("Active people"), summary, [Series(_("People"), "accent", used["people"])])
 
     def _cost(self, used: dict[str, list[Any]]) -> Plot:
-        summary = _("%(cost)s in all, by the models’ prices.") % {"cost": money(sum(used["cost"]))}
+        summary = _("%(cost)s in all, by the models’ prices.") % {"cost": money(sum(used["cost"], Decimal(0)))}
         return self._daily(_("Cost"), summary, [Series(_("Cost"), "accent", used["cost"])], written=money)
 
     def _tokens(self, used: dict[str, list[Any]]) -> Plot:

@@ -124,7 +124,7 @@ def _own(covering: list[Budget]) -> Budget | None:
 
 
 def _shared(budgets: list[Budget]) -> list[Standing]:
-    by_group = {budget.group_id: budget for budget in budgets if budget.scope == Scope.GROUP}
+    by_group = {budget.group_id: budget for budget in budgets if budget.group_id and budget.scope == Scope.GROUP}
     rows = UsageGroup.objects.filter(group_id__in=by_group, day__gte=month())
     spent = dict(rows.values_list("group_id").annotate(Sum("usage__cost"))) if by_group else {}
     standings = [Standing(budget, _exact(spent.get(pk, Decimal(0)))) for pk, budget in by_group.items()]

@@ -53,7 +53,7 @@ class Report(forms.Form):
         """The dearest first."""
         by, used = self.cleaned_data["by"], self._used()
         if by == "person":
-            rows = list(used.values("user").annotate(**_sums()))
+            rows: list[Any] = list(used.values("user").annotate(**_sums()))
             people = User.objects.in_bulk([row["user"] for row in rows])
             for row in rows:
                 user = people[row["user"]]

@@ -157,7 +157,7 @@ class Wire:
         return fault
 
     def _refusal(self, status: int, headers: httpx2.Headers, content: bytes) -> ServiceError:
-        said = {"WWW-Authenticate": self._redact(headers.get("WWW-Authenticate", "")).encode(errors="replace")}
+        said = {b"WWW-Authenticate": self._redact(headers.get("WWW-Authenticate", "")).encode(errors="replace")}
         challenge = Challenge.from_response(httpx2.Response(status, headers=said), self._url)
         if challenge and challenge.insufficient_scope:
             return InsufficientScope(self._label, plain_scopes(challenge.scopes))

@@ -11,11 +11,12 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from approvals.base.phrases import phrase
-from sandbox import actions, follow_ups, inside, journal, payloads, story
+from sandbox import actions, inside, journal, payloads, story
 from sandbox.engine.box import MB, Box
 from sandbox.errors import EngineError
 from sandbox.models import Artifact, Status, Task
 from sandbox.work.stretch import Stretch
+from sandbox.workspace import earlier
 
 Type = Artifact.Type
 FILENAMES = {
@@ -59,7 +60,7 @@ def _keep_files(stretch: Stretch, box: Box) -> None:
         Type.DIFF: ["sh", "-c", inside.source("diff.sh"), "sh", stretch.task.spec.workspace.subpath],
         Type.SNAPSHOT: ["python3", "-I", "-S", "-c", inside.source("snapshot.py")],
     }
-    if follow_ups.keeps_its_base(stretch.task):
+    if earlier.keeps_its_base(stretch.task):
         commands[Type.BASE] = ["git", "--git-dir=/private/git", "archive", "--format=tar.gz", "-1", "HEAD"]
     for kind, command in commands.items():
         if stretch.task.artifacts.filter(type=kind).exists():

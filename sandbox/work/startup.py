@@ -5,7 +5,7 @@ import time
 from typing import IO
 
 from approvals.base.phrases import phrase
-from sandbox import follow_ups, inside, journal, signals
+from sandbox import inside, journal, signals
 from sandbox.broker import tokens
 from sandbox.broker.server import make_folder
 from sandbox.engine import client
@@ -16,7 +16,7 @@ from sandbox.opencode import launch, prompts
 from sandbox.provider import provider
 from sandbox.spec import in_bytes
 from sandbox.work.stretch import Stretch
-from sandbox.workspace import sources
+from sandbox.workspace import earlier, sources
 from sandbox.workspace.downloads import HostRefused
 
 FETCH_SECONDS = 600
@@ -29,7 +29,7 @@ def start(stretch: Stretch, box: Box) -> None:
     context = _context_size(stretch.task)
     with tempfile.TemporaryFile() as files, tempfile.TemporaryFile() as earlier_work:
         if stretch.task.first_id:
-            follow_ups.export(stretch.task, Artifact.Type.SNAPSHOT, earlier_work)
+            earlier.export(stretch.task, Artifact.Type.SNAPSHOT, earlier_work)
         commit = _fetch(stretch, files)
         token, plugin = tokens.new(), client.has_plugin()
         with stretch.locked() as row:

@@ -14,11 +14,11 @@ from django.core.files.storage import default_storage
 from approvals.base.errors import Invalid, TooLarge
 from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
-from sandbox import follow_ups, journal
+from sandbox import journal
 from sandbox.models import Artifact, Task
 from sandbox.provider import provider
 from sandbox.spec import Workspace
-from sandbox.workspace import archives, downloads, folders, repositories
+from sandbox.workspace import archives, downloads, earlier, folders, repositories
 
 MAX_INLINE_MB = 50
 # For each kind: the fields of which it needs exactly one, and those that it may have besides.
@@ -77,8 +77,8 @@ def fetch(task: Task, target: IO[bytes], pulse: Callable[[], None]) -> tuple[str
     workspace, commit = task.spec.workspace, ""
     if workspace.kind == "empty":
         return "", []
-    if task.first_id and follow_ups.keeps_its_base(task):
-        return "", follow_ups.export(task, Artifact.Type.BASE, target)
+    if task.first_id and earlier.keeps_its_base(task):
+        return "", earlier.export(task, Artifact.Type.BASE, target)
 
     def sign(url: str) -> str:
         authorization = provider().git_authorization(task.user, url)

@@ -70,7 +70,7 @@ class Command(Subcommands):
         self.stdout.write("Make a new backup, as the earlier ones lack the new key.")
 
 
-def _begin_export(search: EntryFilter, format: str, **details: str) -> None:
+def _begin_export(search: EntryFilter, format: str, **details: Any) -> None:
     if not search.is_valid():
         raise Invalid(" ".join(f"--{name}: {errors[0]}" for name, errors in search.errors.items()))
     audit.record("audit.exported", format=format, filters=search.given(), via="command", **details)

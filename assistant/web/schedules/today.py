@@ -43,7 +43,7 @@ def page(request: HttpRequest) -> HttpResponse:
             return redirect("today")
         except Problem as problem:
             form.add_error(None, problem.translated)
-    context = {"schedule": schedule, "form": form, "version": version, "lacks": lacks}
+    context: dict[str, Any] = {"schedule": schedule, "form": form, "version": version, "lacks": lacks}
     context |= {"provider": today.PROVIDER, "scopes": today.SCOPES}
     if run:
         conversations.mark_read(run.conversation)
