@@ -84,6 +84,8 @@ def _mend(given: JSON, schema: JSON) -> JSON:
     mended = {}
     for written, value in given.items():
         name = _name(written, fields, given)
+        if isinstance(value, dict) and value.keys() == {name}:  # The argument inside one of its own name.
+            value = value[name]
         field = fields.get(name)
         if name in required or not _is_absent(value, field):
             mended[name] = _value(value, field) if isinstance(field, dict) else value

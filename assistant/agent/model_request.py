@@ -15,7 +15,7 @@ from assistant.chat.models import Conversation, Item, State
 from assistant.chat.transcript import changing
 from assistant.llm import client
 from assistant.llm.endpoints import Endpoint
-from assistant.llm.errors import BrokenCall, ModelError, PassingError
+from assistant.llm.errors import BrokenCall, EmptyAnswer, ModelError
 from assistant.llm.reply import ENDLESS, THOUGHT, Reply
 
 MOST_CALLS = 40
@@ -86,7 +86,7 @@ def check(reply: Reply, request: dict[str, Any]) -> None:
     elif len(reply.calls) > MOST_CALLS:
         raise ModelError(phrase("The model asked for more than %(limit)s tool calls at once.", limit=MOST_CALLS))
     elif not reply.calls and not reply.text.value.strip() and reply.finish_reason not in ("length", "content_filter"):
-        raise PassingError(phrase("The model gave an empty answer."))
+        raise EmptyAnswer(phrase("The model gave an empty answer."))
 
 
 def _is_a_call(text: str, request: dict[str, Any]) -> bool:

@@ -19,7 +19,7 @@ from assistant.chat import handles, notes, runs, usage
 from assistant.chat.models import Item, Kind, State, ToolCall
 from assistant.llm import context, endpoints
 from assistant.llm.endpoints import Endpoint
-from assistant.llm.errors import BadRequest, BrokenCall, ContextOverflow, ModelError, PassingError
+from assistant.llm.errors import BadRequest, BrokenCall, ContextOverflow, EmptyAnswer, ModelError, PassingError
 from assistant.llm.prices import Tokens, estimate
 from assistant.llm.reply import ENDLESS, LONGEST, Reply
 from assistant.spending import budgets
@@ -65,6 +65,10 @@ def _check_limits(lease: Lease, standings: list[budgets.Standing]) -> None:
         raise ModelError(refusal)
 
 
+def _told(notice: str) -> list[Message]:
+    return [{"role": "assistant", "content": history.NO_ANSWER}, {"role": "user", "content": f"[Notice] {notice}"}]
+
+
 class Step:
     def __init__(self, lease: Lease, endpoint: Endpoint, standings: list[budgets.Standing]) -> None:
         self.lease, self.run, self.endpoint, self.standings = lease, lease.run, endpoint, standings
@@ -95,14 +99,12 @@ class Step:
             except BrokenCall as broken:
                 if correction:
                     raise
-                correction = [
-                    {"role": "assistant", "content": history.NO_ANSWER},
-                    {"role": "user", "content": f"[Notice] {broken.for_model}"},
-                ]
+                correction = _told(broken.for_model)
                 self._begin_again()
             except PassingError as error:
                 if not waits or (error.wait or 0) > LONGEST_WAIT:
                     raise
+                correction = _told(error.for_model) if isinstance(error, EmptyAnswer) else correction
                 self._wait(error, waits.pop(0))
             else:
                 return request, reply

@@ -31,6 +31,12 @@ class PassingError(ModelError):
         self.wait = wait
 
 
+class EmptyAnswer(PassingError):
+    """Some servers drop a call of a tool that is not listed, so the same request would get the same answer."""
+
+    for_model = "Your reply was empty, or named a tool that does not exist. Call a listed tool, or answer in words."
+
+
 class NeedsAdmin(ModelError):
     """The message sends its reader to an admin, so the admin is told `for_admin` instead."""
 

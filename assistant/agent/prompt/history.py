@@ -95,7 +95,7 @@ class History:
             images = self._images(item, [file["id"] for file in files if file["is_image"]])
             if item.details.get("scheduled"):
                 text += f"\n\n{SCHEDULED}"
-            yield {"role": "user", "content": f"{text}\n\n[{sent:%A %Y-%m-%d %H:%M}]"} | images
+            yield {"role": "user", "content": f"{text}\n\n[Sent on {sent:%A %Y-%m-%d at %H:%M}]"} | images
         elif (calls := self.calls[item.pk]) or item.text:
             parts = {"reasoning": item.reasoning, "native": item.native, "tool_calls": list(map(_tool_call, calls))}
             yield {"role": "assistant", "content": item.text} | {name: part for name, part in parts.items() if part}

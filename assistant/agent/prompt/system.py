@@ -33,8 +33,7 @@ def prompt(user: User, agent: str, offer: Offer) -> str:
         f"{role}\n{RULES}",
         company and f"The company's instructions, which the rules above overrule:\n{company}",
         "\n".join(_abilities(agent, offer)),
-        f"The user is {user}{address}. Times are ISO 8601 in their zone, {user.zone.key}. "
-        "Each message ends with the time of writing.",
+        f"The user is {user}{address}. Times are ISO 8601 in their zone, {user.zone.key}.",
     ]
     if agent == catalog.MAIN:
         parts += [module.prompt_for(user) for module in catalog.modules() if hasattr(module, "prompt_for")]

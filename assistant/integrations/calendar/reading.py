@@ -1,5 +1,7 @@
 """Listing, searching and reading events."""
 
+import re
+from dataclasses import replace
 from datetime import datetime, time, timedelta
 from typing import Annotated
 
@@ -8,18 +10,18 @@ from pydantic import Field
 
 from assistant.integrations import graph, paging, times
 from assistant.integrations.arguments import Words
-from assistant.integrations.events import SUMMARY, Event, EventId
+from assistant.integrations.events import EVENT, SUMMARY, Event
 from assistant.integrations.replies import compact
 from assistant.tools import UNLISTED, Args, Context, Result, ToolError
 
 DAY = timedelta(days=1)
 USUAL_RANGE, LONGEST_RANGE = 7 * DAY, 731 * DAY
 SEARCH_BACK, SEARCH_AHEAD = 30 * DAY, 180 * DAY
-MOST_ATTENDEES = 30
+MOST_ATTENDEES, LATER = 30, 5
 
 
 class ListCalendarEvents(Args):
-    """List the user's meetings and events. A bare date as end_time includes that day."""
+    """List the user's meetings and events, by default for a week. A bare date as end_time includes that day."""
 
     start_time: times.Time = "today"
     end_time: times.Time | None = None
@@ -39,16 +41,23 @@ class SearchCalendarEvents(Args):
 
 
 class GetCalendarEvent(Args):
-    """Read one event's description, attendees and link."""
+    """Read one event, by its id from a list or search."""
 
-    event_id: EventId
+    event_id: Annotated[str, Field(min_length=1, max_length=1000), replace(EVENT, takes_names=True)]
     page: paging.Page = ""
 
 
 def list_events(context: Context, args: ListCalendarEvents) -> Result:
     start = times.moment(args.start_time, context.user.zone)
     end = times.end(args.end_time, context.user.zone) if args.end_time else start + USUAL_RANGE
-    return _listing(context, start, start + DAY if end == start else end, args)
+    end = start + DAY if end == start else end
+    found = _listing(context, start, end, args)
+    if found.data["events"] or args.query or args.page:
+        return found
+    # An empty list is easily taken for an empty calendar, when it is the range that was wrong.
+    later = between(context, end, end + USUAL_RANGE)[:LATER]
+    data = found.data | compact(next_after_that=[event.summary(context) for event in later])
+    return Result(data, [event.source(context) for event in later])
 
 
 def search_events(context: Context, args: SearchCalendarEvents) -> Result:
@@ -61,7 +70,10 @@ def search_events(context: Context, args: SearchCalendarEvents) -> Result:
 
 
 def get_event(context: Context, args: GetCalendarEvent) -> Result:
-    event = graph.get(context.api, Event, "me", "events", args.event_id, select=f"{SUMMARY},body")
+    try:
+        event = graph.get(context.api, Event, "me", "events", args.event_id, select=f"{SUMMARY},body")
+    except graph.NotFound:
+        return _by_words(context, args.event_id)
     details = compact(
         attendees=[f"{person} ({person.status.response})" for person in event.attendees[:MOST_ATTENDEES]],
         attendee_count=len(event.attendees),
@@ -69,6 +81,15 @@ def get_event(context: Context, args: GetCalendarEvent) -> Result:
     )
     shown = event.summary(context) | details | paging.take_text("description", event.body.text, args.page)
     return Result(shown, [event.source(context, shown["description"], event.online_meeting.join_url)])
+
+
+def _by_words(context: Context, given: str) -> Result:
+    """Models give a subject or a day in the place of an id. Listing what matches does no harm."""
+    found = list_events(context, ListCalendarEvents(query=re.sub(r"[_\W]", " ", given[:500])))
+    note = "No event has that id. These of the coming week have its words."
+    if not found.data["events"]:
+        found, note = list_events(context, ListCalendarEvents()), "No event has that id. This is the coming week."
+    return replace(found, data={"note": note} | found.data)
 
 
 def between(context: Context, start: datetime, end: datetime) -> list[Event]:

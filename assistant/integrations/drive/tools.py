@@ -21,7 +21,7 @@ class SearchFiles(Args):
 
 
 class ReadFile(Args):
-    """Read a file from this chat or from search_files."""
+    """Read a file that the user attached, or a OneDrive file from search_files."""
 
     file_id: Annotated[str, Field(min_length=1, max_length=1000), FILE]
     page: paging.Page = ""

@@ -40,7 +40,7 @@ class SearchActivity(Args):
 
 
 class GetActivityDetail(Args):
-    """Read one event from github_search_activity."""
+    """Read one result of github_search_activity, by its id there."""
 
     event_type: EventType
     repository: FullName

@@ -31,7 +31,7 @@ class GetEmailThread(Args):
 
 
 class ListUnansweredEmails(Args):
-    """List the mails that the user has not answered, and those of theirs that got no answer."""
+    """List the threads in which the user owes a reply, or waits for one."""
 
     days: Annotated[int, Field(ge=1, le=90), UNLISTED] = 14
 

@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 from assistant.demo.model.replies import Calls, Say
 from assistant.demo.service import JSON
 
-SENT = re.compile(r"(?:\[A schedule sent .*\s+)?\[\w+ (\d{4}-\d\d-\d\d) \d\d:\d\d\]\Z")
+SENT = re.compile(r"(?:\[A schedule sent .*\s+)?\[Sent on \w+ (\d{4}-\d\d-\d\d) at \d\d:\d\d\]\Z")
 CHANGES = re.compile(r'asks for changes: (".*")')
 DATA = re.compile(r"<data>(.*?)</data>", re.DOTALL)
 
