@@ -10,8 +10,10 @@ from django.contrib import admin
 from django.db import connection
 from django.urls import reverse
 
+from approvals.audit.models import Action
 from approvals.models import Approval
 from assistant.agent import actions
+from assistant.chat.models import Usage
 from assistant.demo.model import Calls, Fail, Say
 from assistant.llm import actions as models
 from assistant.llm.models import LanguageModel
@@ -40,7 +42,7 @@ def admin_pages():
     for model in filter(admin.site.is_registered, apps.get_models()):
         name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
         yield reverse(f"{name}_changelist")
-        if model is not Sample:  # The overview has no page for a single row.
+        if model not in (Sample, Usage, Action):  # These reports have no page for a single row.
             yield from (reverse(f"{name}_change", args=[row.pk]) for row in model._default_manager.all()[:5])
 
 

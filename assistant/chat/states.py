@@ -32,7 +32,7 @@ RUN_MOVES: dict[str, dict[str, str]] = {
     },
     RunStatus.WAITING: {
         RunStatus.QUEUED: "its calls can go on",
-        RunStatus.COMPLETED: "a new message",
+        RunStatus.COMPLETED: "a new message, or its schedule's next run",
         RunStatus.CANCELLED: "stopped",
     },
     RunStatus.COMPLETED: {RunStatus.QUEUED: "Answer again"},

@@ -61,10 +61,11 @@ def prepare_today(practice: Practice, username: str = "alice") -> None:
     user = User.objects.get(username=username)
     if not user.is_active:
         return
-    # As the token has expired, it is the server that asks whose it is. Only the server knows where Graph listens.
+    # As the tokens have expired, it is the server that asks whose they are. Only it knows where the services listen.
     connections.import_tokens(
         user, today.PROVIDER, practice.entra.issue(username, " ".join(today.SCOPES), expires_in=0)
     )
+    connections.import_tokens(user, "github", practice.github.issue(username, scopes="", expires_in=0))
     if not Schedule.objects.filter(user=user, is_today=True).exists():
         schedules.store(Schedule(user=user, is_today=True, cron="30 7 * * *"))
     Schedule.objects.filter(user=user, is_today=True).exclude(next_at=None).update(next_at=timezone.now())

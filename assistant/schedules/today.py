@@ -30,7 +30,7 @@ EVENTS, UNANSWERED, UNREAD, REVIEWS = (
 READS: dict[str, JSON] = {
     EVENTS: {"limit": 100},
     UNANSWERED: {},
-    UNREAD: {"unread_only": True, "limit": 50},
+    UNREAD: {"unread_only": True, "limit": 100},
     REVIEWS: {},
 }
 ANSWERED_WITH = {"reply_to_email": "email_id", "respond_to_event": "event_id"}

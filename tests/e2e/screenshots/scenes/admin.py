@@ -51,7 +51,7 @@ def people(stage):
 
 
 def directory(stage):
-    root = stage.person("root").go("/account/")
+    root = stage.person("root").go("/account/").click("#keys summary")
     root.page.check("[name=key-scopes][value=scim]")
     root.shoot("account-scim-key").fill(**{"key-name": "Entra"}).page.press("[name=key-name]", "Enter")
     key = root.page.get_by_text("dpt_").or_(root.page.locator("[value^=dpt_]")).first
@@ -79,7 +79,7 @@ def budgets(stage):
     root.go("/admin/spending/budget/add/").fill(scope="person", amount="0.02").click("[name=_save]")
     root.shoot("admin-budget-refused").page.select_option("#id_user", label="bob (Bob Okafor)")
     root.click("[name=_save]").see(".standings")
-    stage.demo.run("budgets", "set", "500", "--everyone")
+    root.go("/admin/spending/budget/add/").fill(scope="everyone", amount="500").click("[name=_save]")
     while not bob.page.locator(".answer-warning").count():
         bob.ask("word " * 600)
     bob.shoot("budget-warning")
@@ -89,4 +89,4 @@ def budgets(stage):
     root.go("/admin/spending/budget/").shoot("admin-budgets")
     root.go("/admin/chat/usage/").shoot("admin-usage").fill(by="group").click(".filters .primary")
     root.shoot("admin-usage-groups")
-    stage.demo.run("budgets", "remove", "--person", "bob")
+    root.go("/admin/spending/budget/").click(f"{FIRST_ROW}:has-text('Bob')").fill(amount="50").click("[name=_save]")
