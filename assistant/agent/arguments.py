@@ -15,7 +15,7 @@ from approvals.base.text import storable_json
 from assistant.agent.prompt import definitions
 from assistant.chat import handles
 from assistant.chat.calls import as_data
-from assistant.tools import Args, ThingKind, Tool, ToolError
+from assistant.tools import Args, ThingKind, Tool, ToolError, advice
 
 JSON = dict[str, Any]
 SCALARS: dict[Any, Any] = {"integer": int, "number": int | float, "boolean": bool}
@@ -64,7 +64,7 @@ def _refusal(tool: Tool[Any], cause: str) -> ToolError:
 
 
 def _advised(tool: Tool[Any], cause: str) -> str:
-    return definitions.with_advice(cause, f"{definitions.signature(tool)}.")
+    return advice.with_advice(cause, f"{definitions.signature(tool)}.")
 
 
 def _decoded(value: Any, kind: type) -> Any:
@@ -168,6 +168,6 @@ class Exchange:
             return given
         cause = phrase("%(value)s is not the id of %(noun)s.", value=repr(given[:100]), noun=kind.noun)
         if not likely:
-            raise ToolError(definitions.with_advice(cause, f"an id from {kind.found_with}: search or list first."))
+            raise ToolError(advice.with_advice(cause, f"an id from {kind.found_with}: search or list first."))
         choices = as_data("; ".join(f"{each} ({each.title[:120]})" for each in likely))
-        raise ToolError(definitions.with_advice(cause, f"one of these ids: {choices}"))
+        raise ToolError(advice.with_advice(cause, f"one of these ids: {choices}"))

@@ -21,11 +21,10 @@ from approvals.preview import Preview
 from assistant.agent import catalog, contexts, provenance
 from assistant.agent.arguments import InvalidArguments, parse
 from assistant.agent.lease import Lease
-from assistant.agent.prompt import definitions
 from assistant.chat import calls
 from assistant.chat.models import Item, Kind, ToolCall, Wait
 from assistant.identity.errors import NeedsConnection, ServiceError
-from assistant.tools import Args, Context, GuardedTool, ToolError
+from assistant.tools import Args, Context, GuardedTool, ToolError, advice
 
 OWNER = "chat"
 ONLY_AN_ANSWER = phrase("Only the answer was asked for again. What was done stays done, and is not repeated.")
@@ -109,7 +108,7 @@ def rebuild(approval: Approval, arguments: dict[str, Any]) -> tuple[dict[str, An
     except InvalidArguments as error:
         raise Invalid(editing.explain(error.faults)) from None
     except (ToolError, ServiceError) as error:
-        raise Invalid(definitions.for_people(phrases.translated(str(error)))) from None
+        raise Invalid(advice.for_people(phrases.translated(str(error)))) from None
     validated = args.model_dump(mode="json")
     typed = json.dumps(validated, ensure_ascii=False).replace("\\n", " ")
     return validated, provenance.trace(preview, call.run.conversation_id, earlier=approval.card, edit=typed)

@@ -11,7 +11,7 @@ from assistant.identity.client import Api, Reply
 from assistant.identity.errors import ServiceError
 from assistant.integrations import paging
 from assistant.integrations.replies import M, parse
-from assistant.tools import Person, ToolError
+from assistant.tools import Person, ToolError, advice
 
 SERVICE = "Microsoft 365"
 # Without this an id changes when its mail is filed in another folder, perhaps while a reply waits for approval.
@@ -22,8 +22,9 @@ DELEGATES = "handle|deal with|take care|go through|work through|处理"
 
 
 class NotFound(ToolError):
-    def __init__(self) -> None:
-        super().__init__(phrase("Nothing has that id, or it was deleted. Search or list first to find it."))
+    def __init__(self, found_with: str = "") -> None:
+        cause = phrase("Nothing has that id, or it was deleted. Search or list first to find it.")
+        super().__init__(advice.with_advice(cause, f"an id from {found_with}.") if found_with else cause)
 
 
 class Resource(BaseModel):

@@ -42,7 +42,10 @@ def in_chat(context: Context, file_id: str) -> File | None:
 
 def download(context: Context, item_id: str) -> tuple[Thing, bytes]:
     api = client.signed_in(context.user, "microsoft", SCOPES)  # Only now: the chat's own files need no account.
-    item = graph.get(api, DriveItem, "me", "drive", "items", item_id, select=FIELDS)
+    try:
+        item = graph.get(api, DriveItem, "me", "drive", "items", item_id, select=FIELDS)
+    except graph.NotFound:
+        raise graph.NotFound("search_files. A repository's or a mail's files have tools of their own") from None
     if item.folder is not None:
         raise ToolError(phrase("%(name)s is a folder.", name=item.name))
     reading.check_size(item.name, item.size)

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from assistant.agent import arguments
 from assistant.agent.prompt import definitions
-from assistant.tools import Tool, ToolError
+from assistant.tools import Tool, ToolError, advice
 
 LONG_TEXTS = ("body", "text", "task", "description", "instructions")
 
@@ -45,7 +45,7 @@ class ToolForm(forms.Form):
             try:
                 arguments.parse(self.tool, given)
             except ToolError as error:
-                raise forms.ValidationError(definitions.for_people(str(error))) from None
+                raise forms.ValidationError(advice.for_people(str(error))) from None
         return given
 
 

@@ -13,11 +13,11 @@ from approvals.base import phrases
 from approvals.card import wording
 from approvals.preview import Preview
 from assistant.agent import catalog
-from assistant.agent.prompt import definitions
 from assistant.chat import notes
 from assistant.chat.calls import unmarked
 from assistant.chat.models import CallStatus, Conversation, Item, Kind, Run, State, ToolCall, Wait
 from assistant.identity.models import User
+from assistant.tools import advice
 from assistant.web import citations, markdown
 from assistant.web.changes import items_of
 
@@ -104,7 +104,7 @@ def _call_context(call: ToolCall) -> dict[str, Any]:
         "arguments": "" if call.arguments.strip() in ("", "{}") else indented(call.arguments),
         "result": indented(unmarked(call.result))
         if call.status == CallStatus.SUCCEEDED
-        else definitions.for_people(unmarked(phrases.translated(call.result))),
+        else advice.for_people(unmarked(phrases.translated(call.result))),
         "task_id": call.reference if started_task else "",
     }
 

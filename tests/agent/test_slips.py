@@ -9,11 +9,12 @@ def test_an_empty_reply_is_asked_again_with_a_word_on_what_was_wrong(chat):
     assert (second[: len(first)], "Call a listed tool" in second[-1]["content"]) == (first, True)
 
 
-def test_words_in_the_place_of_an_events_id_give_the_events_that_fit_or_else_the_week(chat):
+def test_words_in_the_place_of_an_events_id_give_the_events_that_fit_or_else_how_to_find_one(chat):
     calls = [("get_calendar_event", {"event_id": given}) for given in ("roadmap_planning", "default")]
     chat.say("Where is it?", Calls(*calls), Say("In Aurora."))
-    assert [("Aurora" in result, "offsite" in result) for result in chat.results] == [(True, False), (True, True)]
-    assert all("No event has that id" in result for result in chat.results)
+    fitting, none = chat.results
+    assert ("Aurora" in fitting, "offsite" in fitting, "an id from list_calendar_events" in none) == (True, False, True)
+    assert [call.status for call in chat.calls] == ["succeeded", "failed"]
 
 
 def test_an_empty_range_of_the_calendar_also_gives_what_comes_next(chat):

@@ -3,11 +3,9 @@
 from functools import lru_cache
 from typing import Any
 
-from approvals.base.phrases import told_as
 from assistant.tools import Args, Tool
 
 JSON = dict[str, Any]
-CALL_AGAIN = "\nCall again with "  # What follows it in an error is for the model alone.
 # Limits are enforced when the call comes; llama.cpp would unroll one into its grammar.
 UNSENT = {"title", "maxLength", "minLength", "maxItems", "minItems", "default", "unlisted"}
 REFUSED_AT_ROOT = ("anyOf", "oneOf", "allOf", "enum", "not")
@@ -82,15 +80,6 @@ def _field(field: Any) -> Any:
         fields = {name: _field(each) for name, each in entry["properties"].items()}
         lean["items"] = _field(entry) | {"properties": fields}
     return lean
-
-
-def with_advice(cause: str, advice: str) -> str:
-    """An error, and how to call again. People read only the cause."""
-    return told_as(cause, f"{cause}{CALL_AGAIN}{advice}")
-
-
-def for_people(error: str) -> str:
-    return error.partition(CALL_AGAIN)[0]
 
 
 def signature(tool: Tool[Any]) -> str:

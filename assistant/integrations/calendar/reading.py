@@ -84,12 +84,14 @@ def get_event(context: Context, args: GetCalendarEvent) -> Result:
 
 
 def _by_words(context: Context, given: str) -> Result:
-    """Models give a subject or a day in the place of an id. Listing what matches does no harm."""
-    found = list_events(context, ListCalendarEvents(query=re.sub(r"[_\W]", " ", given[:500])))
-    note = "No event has that id. These of the coming week have its words."
-    if not found.data["events"]:
-        found, note = list_events(context, ListCalendarEvents()), "No event has that id. This is the coming week."
-    return replace(found, data={"note": note} | found.data)
+    """Models give a subject in the place of an id. Listing what matches does no harm."""
+    words = re.sub(r"[_\W]", " ", given[:500]).strip()
+    found = list_events(context, ListCalendarEvents(query=words)) if words else None
+    if not (found and found.data["events"]):
+        raise graph.NotFound(EVENT.found_with)
+    return replace(
+        found, data={"note": "That was no id, so these are the coming week's events with its words."} | found.data
+    )
 
 
 def between(context: Context, start: datetime, end: datetime) -> list[Event]:

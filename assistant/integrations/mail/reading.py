@@ -20,7 +20,7 @@ FEW, SHORT_PREVIEW, EARLIER = 15, 140, 5
 
 
 class ListEmails(Args):
-    """List the user's mail, newest first."""
+    """List the user's mail, or only the unread, newest first."""
 
     folder: Literal["inbox", "sentitems", "drafts", "archive", "deleteditems", "junkemail"] = "inbox"
     unread_only: bool = False
@@ -104,7 +104,7 @@ def _by_words(context: Context, args: GetEmail) -> Result:
     """Models give a sender or a subject in the place of an id. Reading what matches does no harm."""
     found = search_emails(context, SearchEmails(query=args.email_id[:500].strip() or "?"))
     if not (mails := found.data["emails"]):
-        raise graph.NotFound
+        raise graph.NotFound(MAIL.found_with)
     if len(mails) == 1 and mails[0]["id"] != args.email_id:
         found = get_email(context, GetEmail(email_id=mails[0]["id"], page=args.page))
     return replace(found, data={"note": "That was no id, so this is what a search for it found."} | found.data)

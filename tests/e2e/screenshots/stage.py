@@ -35,6 +35,8 @@ class Stage:
         complaints = self.browsers.unexpected()
         self.browsers.complaints.clear()
         self.expected.clear()
+        if "practice" in vars(self):
+            self.practice.model.queued.clear()  # The replies that the scene did not come to.
         return complaints
 
     def _start(self, kind, name, **environment):

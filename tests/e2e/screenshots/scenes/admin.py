@@ -1,7 +1,7 @@
 from assistant.demo.people import People
 from tests.e2e.screenshots.camera import PHONE
 from tests.e2e.screenshots.scenes.cards import WITH_AN_ADMIN
-from tests.e2e.screenshots.visitor import DECIDE, Visitor
+from tests.e2e.screenshots.visitor import DECIDE, ENDED, Visitor
 from tests.support import provisioner
 
 FIRST_ROW = "#result_list tbody a"
@@ -83,8 +83,9 @@ def budgets(stage):
     while not bob.page.locator(".answer-warning").count():
         bob.ask("word " * 600)
     bob.shoot("budget-warning")
-    while not bob.page.locator("#transcript .notice.danger").count():
-        bob.ask("word " * 600)
+    stage.expected.append("429")
+    while not bob.page.locator("#hint:visible").count():
+        bob.ask("word " * 600, f"{ENDED}, #hint:visible")
     bob.shoot("budget-stop").go("/account/").shoot("budget-account")
     root.go("/admin/spending/budget/").shoot("admin-budgets")
     root.go("/admin/chat/usage/").shoot("admin-usage").fill(by="group").click(".filters .primary")

@@ -59,7 +59,7 @@ def expiry(stage):
 
 
 def server_error(stage):
-    stage.expected += ["status of 500"]
+    stage.expected += ["status of 503"]
     lead = stage.founder
     with closing(sqlite3.connect(stage.fresh.folder / "deputy.sqlite3", isolation_level=None)) as database:
         database.execute("ALTER TABLE memory_memory RENAME TO mislaid")
