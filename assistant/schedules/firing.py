@@ -3,7 +3,10 @@
 from contextlib import suppress
 from datetime import datetime
 
+import structlog
 from django.conf import settings
+from django.db import InterfaceError, OperationalError
+from django.db.models import Q
 from django.utils import formats, timezone, translation
 from django.utils.translation import gettext as _
 
@@ -18,9 +21,12 @@ from assistant.chat.transcript import changing
 from assistant.schedules import actions, judging, times, today
 from assistant.schedules.models import CHANNEL, Firing, Outcome, Schedule
 
+log = structlog.get_logger(__name__)
+
 A_SWEEP = 2  # Runs that one sweep starts. The rest come in the next seconds, so that live chats stay quick.
 MOST_KEPT = 50  # Firings of each schedule.
 STILL_RUNNING = phrase("The last run is still at work.")
+BROKE = phrase("Something went wrong inside Deputy. An admin finds the cause in its log.")
 NEXT_RUN = phrase("The schedule ran again before this was confirmed.")
 
 
@@ -42,6 +48,8 @@ def fire(schedule: Schedule) -> None:
     if schedule.next_at is None or not unclaimed.update(next_at=times.next_time(schedule.cron, schedule.zone)):
         return
     row, due_at = actions.locked(schedule), schedule.next_at
+    if row.firings.filter(due_at=due_at).exists():  # It was set anew on a host whose clock is behind.
+        return
     try:
         with audit.atomic():
             _start(row, due_at)
@@ -49,6 +57,11 @@ def fire(schedule: Schedule) -> None:
         row.firings.create(due_at=due_at, outcome=Outcome.SKIPPED, cause=busy.detail)
     except Problem as refusal:
         judging.conclude(row, row.firings.create(due_at=due_at), Outcome.FAILED, refusal.detail)
+    except (OperationalError, InterfaceError):
+        raise  # Without the database nothing is claimed, and the next sweep tries again.
+    except Exception:  # Or this schedule would stay the first that is due, and hold up everyone's.
+        log.exception("schedule not started", schedule=str(row.pk))
+        judging.conclude(row, row.firings.create(due_at=due_at), Outcome.FAILED, BROKE)
     _forget_old(row)
 
 
@@ -87,15 +100,18 @@ def _start(row: Schedule, due_at: datetime) -> Run:
 
 def _make_way(earlier: Run, *, archive: bool) -> None:
     """Cards that nobody has confirmed give way to the new run's. A chat in which the person wrote is left alone."""
-    with suppress(Conversation.DoesNotExist), changing(earlier.conversation_id) as transcript:
-        if earlier.conversation.items.filter(kind=Kind.USER).count() > 1:
-            return
-        latest = status.latest_run(earlier.conversation)
-        if latest and status.shown_status(latest) in status.BUSY:
-            raise Conflict(STILL_RUNNING, code="still_running")
-        cancel_run.supersede_all(transcript, NEXT_RUN)
-        if archive:
-            Conversation.objects.filter(pk=transcript.id).update(archived=True, unread=False)
+    conversation = earlier.conversation
+    if conversation.items.filter(kind=Kind.USER).count() > 1:
+        return
+    # To lock a chat is to move it up the person's list, so one with nothing open is not touched.
+    if conversation.runs.filter(Q(ended_at=None) | Q(calls__isnull=False, calls__ended_at=None)).exists():
+        with suppress(Conversation.DoesNotExist), changing(conversation.pk) as transcript:
+            latest = status.latest_run(conversation)
+            if latest and status.shown_status(latest) in status.BUSY:
+                raise Conflict(STILL_RUNNING, code="still_running")
+            cancel_run.supersede_all(transcript, NEXT_RUN)
+    if archive:
+        Conversation.objects.filter(pk=conversation.pk).update(archived=True, unread=False)
 
 
 def _forget_old(row: Schedule) -> None:

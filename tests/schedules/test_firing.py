@@ -13,7 +13,7 @@ from approvals.models import Approval
 from assistant.chat.models import Run
 from assistant.demo.model import Calls, Fail, Say
 from assistant.identity import actions as people
-from assistant.schedules import actions, firing, tasks
+from assistant.schedules import actions, firing, tasks, today
 from assistant.schedules.models import Firing, Schedule
 from tests.support.calls import LIST_MAIL, mail
 
@@ -193,3 +193,24 @@ def test_nobody_is_told_in_a_way_that_they_have_switched_off(chat, schedule, com
     come(actions.change(schedule, by_mail=False, by_feishu=False), Say("Done."))
     tasks.sweep_mail()
     assert (bot.sweep(), mails) == ([], [])
+
+
+def test_a_schedule_that_breaks_holds_up_nobody_elses(schedule, bob, monkeypatch):
+    monkeypatch.setattr(today, "reads", lambda user: 1 / 0)
+    make_due(broken := actions.create(bob, is_today=True, cron="0 7 * * *"))
+    make_due(schedule)
+    tasks.sweep()
+    assert (broken.firings.get().cause, Run.objects.get().user) == (firing.BROKE, schedule.user)
+
+
+def test_a_time_that_is_set_a_second_time_does_not_fire_again(schedule, come):
+    fired = come(schedule, Say("Done."))
+    Schedule.objects.update(next_at=fired.due_at)
+    tasks.sweep()
+    assert (Run.objects.count(), Schedule.objects.get().next_at > timezone.now()) == (1, True)
+
+
+def test_the_next_run_does_not_move_a_finished_chat_up_the_list(schedule, come):
+    before = come(schedule, Say("Done.")).run.conversation
+    come(schedule, Say("Done."))
+    assert schedule.user.conversations.get(pk=before.pk).updated_at == before.updated_at

@@ -1,6 +1,7 @@
 import json
 import zipfile
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,11 @@ from django.core.files.base import ContentFile
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
 
 from approvals import actions as approvals
 from approvals.audit import verification
-from approvals.models import Approval
+from approvals.models import Approval, StandingPermission
 from assistant.agent import tasks
 from assistant.demo.model import Calls, Say
 from assistant.files import actions as files
@@ -314,3 +316,13 @@ def test_a_link_spent_since_the_backup_stays_spent(deputy, alice, file, lose):
     lose()
     deputy("backup", "restore", file)
     assert links.find(token) is None
+
+
+def test_a_permission_that_may_have_been_spent_or_revoked_since_ends(deputy, alice, file, lose):
+    terms = {"limit": {}, "most_uses": 1, "expires_at": timezone.now() + timedelta(days=1)}
+    StandingPermission.objects.create(user=alice, action="send_email", **terms)
+    deputy("backup", "create", file)
+    for flags, left in ((["--move"], 1), ([], 0)):
+        lose()
+        deputy("backup", "restore", file, *flags)
+        assert StandingPermission.objects.live().count() == left

@@ -17,7 +17,7 @@ from approvals import rules
 from approvals.audit import actions as audit
 from approvals.base.errors import Conflict, Problem
 from approvals.base.phrases import phrase
-from approvals.models import Approval
+from approvals.models import Approval, StandingPermission
 from assistant.identity.models import Link
 from assistant.upkeep import folder
 from assistant.upkeep.backup import files, keys, manifest, schema, tables
@@ -87,6 +87,8 @@ def _load(archive: zipfile.ZipFile, made: manifest.Manifest, moving: bool) -> No
     audit.record("backup.restored", made_at=made.made_at, moving=moving)
     if not moving:
         Link.objects.all().delete()  # Any of them may have been spent since.
+        for permission in StandingPermission.objects.unexpired():  # The same, or revoked.
+            approvals.revoke_permission(permission, None)
         _disown_containers()
         _ask_again()
 

@@ -1,0 +1,40 @@
+from approvals.models.beforehand import StandIn, StandingPermission, StandingPermissionQuerySet, StandInQuerySet
+from approvals.models.policy import (
+    DEFAULT_EXPIRY,
+    KIND,
+    LONGEST_EXPIRY,
+    LONGEST_PERMISSION,
+    MARKS,
+    USES_OF_A_PERMISSION,
+    Decider,
+    Rule,
+    StandingRule,
+    Switches,
+    names,
+)
+from approvals.models.requests import Approval, ApprovalQuerySet, Notice, Outcome, Requirement, Status, Vote
+
+__all__ = [
+    "DEFAULT_EXPIRY",
+    "KIND",
+    "LONGEST_EXPIRY",
+    "LONGEST_PERMISSION",
+    "MARKS",
+    "USES_OF_A_PERMISSION",
+    "Approval",
+    "ApprovalQuerySet",
+    "Decider",
+    "Notice",
+    "Outcome",
+    "Requirement",
+    "Rule",
+    "StandIn",
+    "StandInQuerySet",
+    "StandingPermission",
+    "StandingPermissionQuerySet",
+    "StandingRule",
+    "Status",
+    "Switches",
+    "Vote",
+    "names",
+]
