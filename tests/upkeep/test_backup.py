@@ -319,7 +319,7 @@ def test_a_link_spent_since_the_backup_stays_spent(deputy, alice, file, lose):
 
 
 def test_a_permission_that_may_have_been_spent_or_revoked_since_ends(deputy, alice, file, lose):
-    terms = {"limit": {}, "most_uses": 1, "expires_at": timezone.now() + timedelta(days=1)}
+    terms = {"limit": {"recipients": []}, "most_uses": 1, "expires_at": timezone.now() + timedelta(days=1)}
     StandingPermission.objects.create(user=alice, action="send_email", **terms)
     deputy("backup", "create", file)
     for flags, left in ((["--move"], 1), ([], 0)):
