@@ -1,6 +1,7 @@
 """What mail, calendar and files share of Microsoft Graph."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -80,8 +81,15 @@ class Listing(BaseModel):
 
 
 def get(api: Api, shape: type[M], *segments: str, select: str) -> M:
-    try:
+    with by_id():
         return parse(shape, api.get(*segments, params={"$select": select}, headers=HEADERS), SERVICE)
+
+
+@contextmanager
+def by_id() -> Iterator[None]:
+    """Around a request for something that the model named."""
+    try:
+        yield
     except ServiceError as error:
         if (error.status == 404 and "Mailbox" not in error.code) or error.code.startswith("ErrorInvalidId"):
             raise NotFound from None

@@ -31,3 +31,9 @@ def test_an_argument_inside_one_of_its_own_name_is_unwrapped(office, practice):
     change = {"email_id": practice.graph.add_mail("alice")["id"], "action": "archive"}
     office.say("Archive it", Calls(("organize_emails", {"changes": {"changes": [change]}})))
     assert len(office.card.card.items) == 1
+
+
+def test_a_made_up_mail_id_gets_the_same_advice_from_every_reading_tool(chat):
+    calls = [(name, {"email_id": "placeholder"}) for name in ("get_email", "get_email_thread", "read_attachment")]
+    chat.say("Open it", Calls(*calls), Say("I cannot."))
+    assert ["Search or list first" in result for result in chat.results] == [True] * 3

@@ -45,7 +45,8 @@ def of(api: Api, mail_id: str) -> list[Attachment]:
     listed = graph.walk(
         api, Attachment, "me", "messages", mail_id, "attachments", params={"$select": "id,name,size,isInline"}
     )
-    return [each for each, _ in zip(listed, range(MOST), strict=False)]
+    with graph.by_id():
+        return [each for each, _ in zip(listed, range(MOST), strict=False)]
 
 
 def shown(attachments: list[Attachment]) -> list[dict[str, Any]]:
