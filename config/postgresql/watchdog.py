@@ -40,10 +40,9 @@ def _look() -> None:
     waiting = next((each for each in suspects if each.info.transaction_status == TransactionStatus.ACTIVE), None)
     if waiting and _is_frozen(waiting):
         log.error("PostgreSQL does not answer; its connections are given up")
-        with _lock:
-            connections = list(_taken_at)
-        for connection in connections:
-            _cut(connection)
+        with _lock:  # Or a thread that the first cut sets free could take a connection that is about to be cut.
+            for connection in list(_taken_at):
+                _cut(connection)
 
 
 def _is_frozen(like: psycopg.Connection) -> bool:

@@ -24,9 +24,9 @@ SMALLEST_CONTEXT = 16_000  # opencode's prompt and tools take much of that, and 
 
 
 def start(stretch: Stretch, box: Box) -> None:
+    context = _context_size(stretch.task)
     if stretch.task.status != Status.PREPARING_WORKSPACE:
         box.remove()
-    context = _context_size(stretch.task)
     with tempfile.TemporaryFile() as files, tempfile.TemporaryFile() as earlier_work:
         if stretch.task.first_id:
             earlier.export(stretch.task, Artifact.Type.SNAPSHOT, earlier_work)

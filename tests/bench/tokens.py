@@ -13,6 +13,7 @@ from pathlib import Path
 
 import django
 import time_machine
+import yaml
 from django.conf import settings
 from django.core.management import call_command
 from tokenizers import Tokenizer
@@ -22,7 +23,9 @@ from assistant.demo.practice import Practice
 from tests.support import small_model
 
 ROOT = Path(__file__).parents[2]
-OWN_FILES = ("tests/bench/tokens.py", "tests/support/small_model.py", "assistant/evaluation")
+RELEASED = "tests/compatibility/released.yaml"
+FIRST_TOOLS = set(yaml.safe_load((ROOT / RELEASED).read_text())["tools"])
+OWN_FILES = ("tests/bench/tokens.py", "tests/support/small_model.py", "assistant/evaluation", RELEASED)
 NOW = datetime(2026, 10, 6, 8, 0, 5, tzinfo=UTC)  # A Tuesday. A fixed day makes the figures repeatable.
 TURN = timedelta(seconds=30)
 WIDGETS = {"owner": "contoso", "repo": "widgets"}
@@ -60,16 +63,31 @@ BODY = (
 )
 
 
+def is_old(tool):
+    """Or a part of how the tools are offered, which is no new ability."""
+    name = tool["function"]["name"]
+    return name in (*FIRST_TOOLS, "find_tools", "read_result") or name.startswith("mcp_")
+
+
 class Chat:
     """Alice's, with every service connected. It keeps each model request as the tokens that the model would read."""
 
     def __init__(self, practice, clock):
         from assistant.agent import signals
-        from assistant.evaluation.job import Given
-        from assistant.evaluation.office import Office
+        from assistant.demo.seed import seed
+        from assistant.identity import connections
+        from assistant.identity.models import User
 
         clock.move_to(NOW)
-        self.user, self.clock, self.conversation, self.requests = Office(practice, Given()).user, clock, None, []
+        practice.reset()
+        seed(practice)
+        self.user, self.clock, self.conversation, self.requests = User.objects.get(username="alice"), clock, None, []
+        for provider, tokens in {
+            "microsoft": practice.entra.issue("alice", "Mail.Read Mail.Send Calendars.Read"),
+            "github": practice.github.issue("alice", scopes="repo"),
+            "gitee": practice.gitee.issue("alice"),
+        }.items():
+            connections.import_tokens(self.user, provider, tokens)
         self.template = small_model.chat_template()
         self.tokenizer = Tokenizer.from_file(str(small_model.download("tokenizer.json"))).compile()
         signals.asked.connect(self.keep)
@@ -79,6 +97,12 @@ class Chat:
 
     def tokens(self, request):
         return self.tokenizer.encode(self.template.render(**request, add_generation_prompt=True)).ids
+
+    def total(self):
+        """With all tools, and with only those that the first release had."""
+        older = [each | {"tools": list(filter(is_old, each.get("tools", ())))} for each in self.requests]
+        both = (sum(len(self.tokens(request)) for request in requests) for requests in (self.requests, older))
+        return "{:,} input tokens, or {:,} with only the first release's tools".format(*both)
 
     def say(self, text):
         from assistant.agent import actions
@@ -98,8 +122,7 @@ def prompt(practice, clock):
     practice.model.script(ANSWER)
     chat.say("Hello")
     [request] = chat.requests
-    whole, bare = len(chat.tokens(request)), len(chat.tokens(request | {"tools": []}))
-    return f"Prompt and tools: {whole:,} tokens, of which {whole - bare:,} for {len(request['tools'])} tools"
+    return f"Prompt and {len(request['tools'])} tools ({sum(map(is_old, request['tools']))} old): {chat.total()}"
 
 
 def long_chat(practice, clock):
@@ -137,8 +160,7 @@ def sorting(practice, clock):
         seen.clear()
         chat.say(text)
         assert len(seen) == MAILS, f"the model was shown {len(seen)} of {MAILS} mails"
-    sent = sum(len(chat.tokens(request)) for request in chat.requests)
-    return f"Sorting {MAILS} mails {len(SORTS)} times: {sent:,} input tokens, in {len(chat.requests)} requests"
+    return f"Sorting {MAILS} mails {len(SORTS)} times, in {len(chat.requests)} requests: {chat.total()}"
 
 
 def measure():
@@ -158,6 +180,7 @@ def measure_commit(commit):
         subprocess.run(["tar", "-x"], cwd=folder, input=archive, check=True)
         for name in OWN_FILES:
             shutil.rmtree(Path(folder, name), ignore_errors=True)
+            Path(folder, name).parent.mkdir(exist_ok=True)
             (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, Path(folder, name))
         return subprocess.call([sys.executable, "-m", __spec__.name], cwd=folder)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 APPROVE, REJECT, EXPIRE, ABANDON = "approve", "reject", "expire", "abandon"
 PERMIT, USES = "permit", 3  # Each person holds a permission for that many mails, and asks for two at a time.
+PERMITTED = "ravi@contoso.example"  # No other errand writes there.
 
 
 class Effect(NamedTuple):

@@ -9,7 +9,7 @@ from httpx2 import TransportError
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import connect
 
-from tests.chaos.ledger import ABANDON, APPROVE, EXPIRE, PERMIT, REJECT, Errand
+from tests.chaos.ledger import ABANDON, APPROVE, EXPIRE, PERMIT, PERMITTED, REJECT, Errand
 
 FATES = {APPROVE: 70, REJECT: 10, EXPIRE: 5, ABANDON: 5, PERMIT: 10}
 OPERATIONS = 0.2
@@ -77,7 +77,7 @@ class Person:
 
     def _leave_to_permission(self, *names):
         self.ledger.permitted |= dict.fromkeys(names, self.name)
-        run = self.say(f"Twice {' '.join(names)} to ann@contoso.example")
+        run = self.say(f"Twice {' '.join(names)} to {PERMITTED}")
         if run["status"] not in ENDED:  # The permission is spent, so there is a card.
             self.say(f"Never mind {names[0]}")
         self.poll(run["run_id"])

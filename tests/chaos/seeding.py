@@ -13,7 +13,7 @@ from assistant.abilities.operations.models import Operation
 from assistant.identity import actions, connections, keys
 from assistant.identity.models import User
 from assistant.schedules.models import Schedule
-from tests.chaos.ledger import USES
+from tests.chaos.ledger import PERMITTED, USES
 
 EXPIRY_SECONDS = 5
 SCHEDULES_APART = timedelta(seconds=1.5)
@@ -34,7 +34,7 @@ def main():
     approvals.save_rule(rule)
     approvals.save_standing_rule(StandingRule(pattern="send_email", allowed=True))
     for user in users[1:]:
-        limit = {"account": user.email, "changes": [], "recipients": ["ann@contoso.example"]}
+        limit = {"account": user.email, "changes": [], "recipients": [PERMITTED]}
         terms = {"limit": limit, "expires_at": timezone.now() + timedelta(days=1)}
         StandingPermission.objects.create(user=user, action="send_email", title="Send a mail", most_uses=USES, **terms)
     print(json.dumps({user.username: keys.create(user, ["chat", "approve"])[1] for user in users}))

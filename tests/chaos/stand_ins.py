@@ -8,7 +8,7 @@ import time
 from assistant.demo.model import Calls, Say
 from assistant.demo.practice import Practice
 from assistant.demo.service import Refusal
-from tests.chaos.ledger import Effect
+from tests.chaos.ledger import PERMITTED, Effect
 from tests.support import calls
 
 NAME = re.compile(r"errand-\d+-\d+")
@@ -71,9 +71,7 @@ class StandIns(Practice):
                 break
             if message["role"] == "user" and (asked := REQUEST.search(message["content"])):
                 if asked[1] == "Twice":
-                    return Calls(
-                        *(calls.mail("ann@contoso.example", name) for name in NAME.findall(message["content"]))
-                    )
+                    return Calls(*(calls.mail(PERMITTED, name) for name in NAME.findall(message["content"])))
                 return self._begin(*asked.groups())
         return Say("That has ended, and the card above says how.", delay=WORD_SECONDS)
 

@@ -77,7 +77,12 @@ class Things:
 
     @cached_property
     def permission(self):
-        fields = {"action": "send_email", "title": "Send a mail", "limit": {"recipients": []}, "most_uses": 1}
+        fields = {
+            "action": "send_email",
+            "title": "Send a mail",
+            "limit": {"account": "", "changes": [], "recipients": ["ann@contoso.example"]},
+            "most_uses": 1,
+        }
         return StandingPermission.objects.create(user=self.api.user, expires_at=timezone.now() + timedelta(1), **fields)
 
     def real(self, name, path=""):

@@ -60,6 +60,7 @@ def clear_today_on_a_phone(browsers, url):
         expect(approve := page.get_by_role("button", name="Approve")).to_have_count(left)
         approve.first.click()
     expect(page.get_by_text("All clear")).to_be_visible()
+    page.reload()  # Only the cards that are in view keep themselves up to date.
     expect(page.locator('.approval-card[data-outcome="succeeded"]')).to_have_count(4)
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     page.close()

@@ -39,7 +39,7 @@ def test_an_it_lead_follows_the_manual(installation, practice):
 
     run_example(deputy, "reference/approvals.md", "policy add")
     run_example(deputy, "security/provenance.md", "policy add")
-    assert len(json.loads(deputy.run("policy", "list", "--json").stdout)) == 5
+    assert len(json.loads(deputy.run("policy", "list", "--json").stdout)) == 6
 
     (deputy.folder / "token.json").write_text(json.dumps(practice.github.issue("alice")))
     run_example(deputy, "reference/connections.md", "connections import")

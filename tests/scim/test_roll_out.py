@@ -59,7 +59,7 @@ def test_entra_provisions_300_moves_one_and_disables_one_in_the_middle_of_her_wo
     assert by_group == {"Sales Paris": 2, "Legal Paris": 1}
 
     admin = visit(root)
-    assert "Offboarded" in admin.get("/admin/identity/user/", {"q": "chen.abe"}).text
+    assert "because the directory disabled them" in admin.get(f"/admin/identity/user/{chen.user.pk}/change/").text
     assert "Legal Paris" in admin.get("/admin/identity/user/", {"q": "bruno.abe"}).text
     log = admin.get("/admin/audit/entry/", {"person": "chen.abe"}).text
     assert [words for words in ("Schedule deleted", "Request cancelled", "offboarded") if words not in log] == []

@@ -72,6 +72,7 @@ def test_cancelling_a_run_ends_its_stream(client_of, alice, practice):
         assert client.post(f"/api/runs/{Run.objects.get().pk}/cancel").json()["status"] == "cancelled"
         assert list(following)[-1]["status"] == "cancelled"
     hold.set()
+    wait_until(lambda: alice.usage.filter(tokens__gt=0).exists())  # The server bills what it had written.
 
 
 def test_a_stream_says_when_its_conversation_is_deleted(client_of, alice, practice):

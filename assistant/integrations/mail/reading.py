@@ -66,6 +66,8 @@ def list_emails(context: Context, args: ListEmails) -> Result:
     path, top = ("me", "mailFolders", args.folder, "messages"), paging.reach(args.page, args.limit)
     told: dict[str, Any] = {}
     found = _listing(graph.walk(context.api, Message, *path, params=params, top=top, told=told), context, args, told)
+    if not found.data["emails"] and args.folder != "inbox":
+        found = replace(found, data=found.data | {"note": f"This is only {args.folder}. New mail is in the inbox."})
     if found.data["emails"] or not args.since or args.page:
         return found
     # An empty list is easily taken for an empty mailbox.
