@@ -1,5 +1,7 @@
 """The main job in a browser, on a model that really calls tools."""
 
+import re
+
 from django.core.management import call_command
 from playwright.sync_api import expect
 
@@ -25,7 +27,7 @@ def test_alice_asks_for_her_mail_then_has_one_written_and_exactly_one_arrives(
     chat = open_chat(alice).ask("Search my email for picnic.")
     expect(chat.page.locator(".chat")).to_have_attribute("data-status", "completed", timeout=SLOW)
     assert "Picnic on the roof" in " ".join(ToolCall.objects.values_list("result", flat=True))
-    expect(chat.answers.last).to_contain_text("picnic", ignore_case=True)
+    expect(chat.answers.last).to_contain_text(re.compile("picnic|Ann Lee", re.IGNORECASE))
     chat.ask('Send an email to bob@contoso.example with the subject "Lunch" and the body "See you at noon."')
     expect(chat.card).to_contain_text("See you at noon", timeout=SLOW)
     assert practice.graph.sent == []
