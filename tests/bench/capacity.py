@@ -56,12 +56,12 @@ async def due_schedules(deputy, practice):
             return dict(database.execute("SELECT outcome, count(*) FROM schedules_firing GROUP BY outcome").fetchall())
 
     async with load.session() as http:
-        usual, during = [await load.first_token(deputy, http) for _ in range(40)], []
+        usual, during = [await load.first_token(deputy, http, person) for person in range(40)], []
         deputy.seed("due_schedules", SCHEDULES, load.QUESTION)
         began = time.monotonic()
         while (outcomes := ended()).get("done") != SCHEDULES:
             assert time.monotonic() - began < 900, outcomes
-            during += [await load.first_token(deputy, http) for _ in range(5)]
+            during += [await load.first_token(deputy, http, person) for person in range(5)]
     yield f"All {SCHEDULES} schedules that were due at once had run after {time.monotonic() - began:.0f} s."
     for name, share in (("median", 0.5), ("p95", 0.95)):
         busy, quiet = load.percentile(during, share), load.percentile(usual, share)
