@@ -149,6 +149,6 @@ def test_a_failing_test_is_fixed_revised_and_opened_as_a_draft_with_the_tasks_tr
     tests = subprocess.run([sys.executable, "-Bm", "unittest"], cwd=clone, capture_output=True, check=True)
     assert b"Ran 2 tests" in tests.stderr
     git(clone, "rm", "-r", "--", ".", ":!handbook")  # A workspace has only an empty folder for a submodule.
-    subprocess.run(["tar", "xf", download.value.path()], cwd=clone, check=True)
+    subprocess.run(["tar", "--no-same-owner", "-xf", download.value.path()], cwd=clone, check=True)
     git(clone, "add", "--", ".", ":!*.pyc")
     assert git(clone, "write-tree") == git(clone, "rev-parse", "HEAD^{tree}")
