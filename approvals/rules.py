@@ -13,7 +13,6 @@ from django.utils.translation import gettext
 from approvals import owners, quorum
 from approvals.base.errors import Forbidden, Invalid
 from approvals.base.phrases import phrase
-from approvals.base.small_reads import small_read
 from approvals.models import DEFAULT_EXPIRY, KIND, Approval, Decider, Requirement, Rule, Switches
 from approvals.owners import Action
 from approvals.preview import Mark
@@ -51,17 +50,6 @@ def matching(action: str, marks: Iterable[str] = (), kind: str = "", user: Any =
 def refusal(action: str, marks: Iterable[str] = (), kind: str = "", user: Any = None) -> str:
     """Why a deny rule forbids this action, or "" if none does."""
     return _denial(action, matching(action, marks, kind, user))
-
-
-@small_read("pattern")
-def _forbidding(user: Any) -> QuerySet[Rule]:
-    return _binding(user).filter(mark="", decider=Decider.DENY)
-
-
-def denied(actions: Iterable[Action], user: Any = None) -> set[str]:
-    """The names of those that a rule forbids whatever their marks."""
-    forbidding = [Rule(**row) for row in _forbidding(user)]
-    return {action.name for action in actions if any(rule.covers(action.name, action.kind) for rule in forbidding)}
 
 
 def terms(approval: Approval) -> Terms:

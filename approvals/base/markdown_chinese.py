@@ -31,6 +31,10 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
 class LinkFinder(LinkifyIt):
     """Ends a bare link at Chinese punctuation, as it would at a space."""
 
+    def pretest(self, text: str) -> bool:
+        """Deputy links only what has a scheme or begins with //. The library's own pattern is far slower."""
+        return ":" in text or "//" in text
+
     def match(self, text: str) -> Any:
         return super().match(WIDE_PUNCTUATION.sub(" ", text))
 

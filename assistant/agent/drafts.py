@@ -13,6 +13,7 @@ from functools import cache
 from django.db import connection, transaction
 
 from approvals.base import threads
+from assistant import sql
 from assistant.chat import live
 from assistant.chat.live import Message
 from assistant.chat.models import Item
@@ -20,7 +21,6 @@ from assistant.llm import rounds
 from assistant.llm.reply import Reply
 
 AFTER_READING = 0.02  # Seconds into a round, so that what it has read is pushed in the same one.
-STORE = "UPDATE chat_item SET text = %s, reasoning = %s WHERE id = %s AND state = 'streaming'"
 
 
 @dataclass(eq=False)
@@ -71,7 +71,7 @@ def store() -> None:
             rows.append((*now, draft.item_id))
     if rows:
         with transaction.atomic(), connection.cursor() as cursor:
-            cursor.executemany(STORE, rows)
+            cursor.executemany(sql.STORE_DRAFT, rows)
 
 
 @cache

@@ -6,12 +6,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Exists, F, OuterRef
+from django.db.models import F
+from django.db.models.expressions import RawSQL
+from django.utils import timezone
 
 from approvals.base import leases
 from approvals.base.leases import LeaseLost, Stopping
+from assistant import sql
 from assistant.chat import runs
-from assistant.chat.models import Conversation, Item, Run, RunStatus
+from assistant.chat.models import Conversation, Run, RunStatus
 from assistant.chat.transcript import Transcript, changing
 
 __all__ = ["Lease", "LeaseLost", "Stopping", "take"]
@@ -61,8 +64,9 @@ class Lease(leases.Lease):
 def take(run_id: str) -> Iterator[Lease | None]:
     """The lease on a queued or abandoned run; or None if there is none to take, or the run must wait for its turn."""
     lease = Lease(run_id)
-    notices = Exists(Item.objects.filter(conversation=OuterRef("conversation"), run=None))
-    rows = Run.objects.select_related("user", "root", "conversation").annotate(found_notices=notices)
+    rows = Run.objects.select_related("user", "conversation").annotate(
+        at_work=RawSQL(sql.RUNS_AT_WORK, [sql.stored(timezone.now())]), found_notices=RawSQL(sql.HAS_UNSEEN_NOTICES, [])
+    )
     run = runs.BACKLOG.take(lease, rows, taken={"status": RunStatus.RUNNING}, put_back={"status": RunStatus.QUEUED})
     if run is None:
         yield None

@@ -1,16 +1,15 @@
 """One step of the model: building the request, shortening or repeating it where that helps, and storing the reply."""
 
-import json
 import time
 from dataclasses import asdict, replace
 from typing import Any
 
 from django.conf import settings
 
-from approvals.base import small_reads
 from approvals.base.errors import Problem
 from approvals.base.phrases import phrase
 from approvals.base.text import storable, storable_json
+from assistant import small_reads
 from assistant.agent import end_run, model_request
 from assistant.agent.lease import Lease, LeaseLost
 from assistant.agent.prompt import compaction, definitions, history, offer, pictures, system
@@ -20,10 +19,10 @@ from assistant.chat.models import Item, Kind, State, ToolCall
 from assistant.llm import context, endpoints
 from assistant.llm.endpoints import Endpoint
 from assistant.llm.errors import BadRequest, BrokenCall, ContextOverflow, EmptyAnswer, ModelError, PassingError
-from assistant.llm.prices import Tokens, estimate
+from assistant.llm.prices import Tokens
 from assistant.llm.reply import ENDLESS, LONGEST, Reply
 from assistant.spending import budgets
-from assistant.tools import GuardedTool
+from assistant.tools import GuardedTool, Tool
 
 RETRY_WAITS = (1.0, 3.0)
 LONGEST_WAIT = 30
@@ -114,19 +113,16 @@ class Step:
         return any("images" in message for item in items for message in self.history.messages_of(item))
 
     def _request(self, more: list[Message]) -> dict[str, Any]:
-        tools = self._tools()
+        tools = list(map(definitions.of, self._tools()))
         messages = pictures.shown(self.history.messages, taken=self.sends_pictures)
         return {"messages": [self.system, *messages, *more]} | ({"tools": tools} if tools else {})
 
-    def _tools(self) -> list[dict[str, Any]]:
+    def _tools(self) -> list[Tool[Any]]:
         shortened = bool(self.history.cuts.stubbed or self.history.cuts.cut)
-        tools = offer.listed(self.offer, self.context, self.history.found_tools, shortened=shortened)
-        return list(map(definitions.of, tools))
+        return offer.listed(self.offer, self.context, self.history.found_tools, shortened=shortened)
 
     def _fixed_tokens(self) -> int:
-        return history.tokens_of(self.system) + estimate(
-            json.dumps(self._tools(), ensure_ascii=False, separators=(",", ":"))
-        )
+        return history.tokens_of(self.system) + sum(map(definitions.tokens, self._tools()))
 
     def _room(self) -> int:
         """The tokens that the history may take."""

@@ -9,12 +9,13 @@ import stamina
 import structlog
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
-from django.db.models import Q
+from django.db.models import Count, OuterRef, Q, Subquery
 from django.utils import timezone
 
 from approvals import actions as approvals
 from approvals import rules
 from approvals.audit import actions as audit
+from approvals.base import leases
 from approvals.base.errors import Conflict, Problem
 from approvals.base.leases import Lease, LeaseLost
 from approvals.base.long_calls import long_call
@@ -63,7 +64,10 @@ BACKLOG = Backlog(
 def perform_approved(approval_id: str) -> None:
     """Do whatever the approval's state calls for. Safe to run twice, and at the same time."""
     lease = Lease(Approval, approval_id, BACKLOG.until)
-    approval = BACKLOG.take(lease, Approval.objects.select_related("requester", "call__run"), taken={}, put_back={})
+    theirs = Approval.objects.filter(leases.held(BACKLOG.until), requester=OuterRef("requester"))
+    at_work = Subquery(theirs.values("requester").annotate(count=Count("pk")).values("count"))
+    rows = Approval.objects.select_related("requester", "call__run").annotate(at_work=at_work)
+    approval = BACKLOG.take(lease, rows, taken={}, put_back={})
     if approval is None:
         return report_decision(approval_id)
     with lease, suppress(LeaseLost, *GONE):

@@ -16,7 +16,7 @@ from typing import Any
 
 from celery import signature
 from django.db import models
-from django.db.models import Count, OuterRef, Q, Subquery
+from django.db.models import Q
 from django.utils import timezone
 
 from approvals.base import leases, queue
@@ -46,13 +46,14 @@ class Backlog:
         queue.enqueue(signature(self.task), pk, queue=self.queue)
 
     def take(self, lease: Lease, rows: models.QuerySet[Any], taken: dict[str, Any], put_back: dict[str, Any]) -> Any:
-        """The row, read through `rows` and now held; or None if it needs no worker, or must wait for its turn."""
+        """The row, now held; or None if it needs no worker, or must wait for its turn.
+
+        It is read through `rows`, which has the column `at_work`: how many of its person's rows are held.
+        """
         if not lease.take(self.wanted(), **taken):
             return None
         # Counted after the taking: of workers that take at once, the last sees all, so the limit needs no lock.
-        theirs = self._rows(leases.held(self.until), **{self.person: OuterRef(self.person)})
-        at_work = Subquery(theirs.values(self.person).annotate(count=Count("pk")).values("count"))
-        row = rows.filter(pk=lease.pk, lease=lease.token).annotate(at_work=at_work).first()
+        row = next(iter(rows.filter(pk=lease.pk, lease=lease.token)), None)
         if row and (row.at_work or 0) > self.per_person():
             lease.release(**put_back)
             self.dispatch(getattr(row, self.person))

@@ -9,14 +9,13 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from approvals.audit import actions as audit
+from assistant import sql
 from assistant.chat import live
 from assistant.chat.models import Conversation, Item, Kind, Run
-
-COUNT = "UPDATE chat_conversation SET last_seq = last_seq + 1, updated_at = %s WHERE id = %s RETURNING last_seq"
 
 
 class Transcript:
@@ -38,15 +37,9 @@ class Transcript:
         return self._unused.pop() if self._unused else self._count()
 
     def _count(self) -> int:
-        # Plain SQL, as the ORM cannot return the new value: this one statement both locks and counts.
-        now = connection.ops.adapt_datetimefield_value(timezone.now())
-        key = Conversation._meta.pk.get_db_prep_value(self.id, connection)
-        with connection.cursor() as cursor:
-            cursor.execute(COUNT, [now, key])
-            row = cursor.fetchone()
-        if row is None:
+        if not (counted := sql.rows(sql.NEXT_SEQ, now=timezone.now(), chat=self.id)):
             raise Conversation.DoesNotExist
-        self.last_seq = int(row[0])
+        self.last_seq = int(counted[0][0])
         return self.last_seq
 
 

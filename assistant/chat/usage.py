@@ -5,13 +5,12 @@ from datetime import date
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.models import Group
 from django.db import transaction
-from django.db.models import F, QuerySet, Sum
+from django.db.models import F, Sum
 from django.utils import timezone
 
 from approvals.base.phrases import phrase
-from approvals.base.small_reads import small_read
+from assistant import small_reads
 from assistant.chat.models import Run, Usage, UsageGroup
 from assistant.identity.models import User
 from assistant.llm.endpoints import Endpoint
@@ -50,7 +49,7 @@ def refusal(user_id: int) -> str:
 
 
 def groups_of(user: User) -> dict[int, str]:
-    return {int(group["id"]): group["name"] for group in _groups(user)}
+    return {int(group["id"]): group["name"] for group in small_reads.read("groups", user)}
 
 
 def today() -> date:
@@ -65,11 +64,6 @@ def _amounts(endpoint: Endpoint, tokens: Tokens) -> dict[str, Any]:
 
 def _added(amounts: dict[str, Any]) -> dict[str, Any]:
     return {name: F(name) + more for name, more in amounts.items()}
-
-
-@small_read("id", "name")
-def _groups(user: User) -> QuerySet[Group]:
-    return Group.objects.filter(user=user)
 
 
 def _add(user: User, groups: dict[int, str], model: str, amounts: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.conf import settings
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from approvals.audit import actions as audit
 from approvals.base import phrases
 from approvals.base.errors import Conflict, Invalid, Problem, Unavailable
-from approvals.base.small_reads import small_read
+from assistant import small_reads
 from assistant.identity import access, hooks, providers, vault
 from assistant.identity.errors import ServiceError, Unreadable
 from assistant.identity.models import Connection, User
@@ -25,14 +25,9 @@ from assistant.identity.tokens import Tokens, trimmed
 Source = Connection.Source
 
 
-@small_read("provider")
-def _connections(user: User) -> QuerySet[Connection]:
-    return Connection.objects.filter(user=user)
-
-
 def available(user: User) -> set[str]:
     """The providers that are configured, or that this person has connected."""
-    connected = {row["provider"] for row in _connections(user)}
+    connected = {row["provider"] for row in small_reads.read("connections", user)}
     return {provider.name for provider in providers.all() if provider.configured} | connected
 
 

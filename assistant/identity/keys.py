@@ -59,8 +59,10 @@ def named(id_or_secret: str) -> ApiKey | None:
 
 def find(secret: str) -> ApiKey | None:
     """The live key with this text, noting its use."""
-    live = ApiKey.objects.select_related("user").filter(revoked_at=None, user__is_active=True)
-    key, now = live.filter(digest=digest(secret)).first(), timezone.now()
-    if key and (key.last_used_at is None or key.last_used_at < now - USE_PRECISION):
+    key = next(iter(ApiKey.objects.select_related("user").filter(digest=digest(secret)).order_by()), None)
+    if key is None or key.revoked_at or not key.user.is_active:
+        return None
+    now = timezone.now()
+    if key.last_used_at is None or key.last_used_at < now - USE_PRECISION:
         ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
     return key

@@ -3,12 +3,11 @@
 import uuid
 
 from django.conf import settings
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from approvals.audit import actions as audit
 from approvals.base.errors import Invalid
-from approvals.base.small_reads import small_read
+from assistant import small_reads
 from assistant.identity import secrets
 from assistant.identity.models import User
 from assistant.llm.models import DEFAULT, Instructions, LanguageModel
@@ -52,13 +51,8 @@ def remove_model(row: LanguageModel, by: User | None) -> None:
     audit.record("model.removed", actor=by, name=row.name, url=row.url, model=row.model)
 
 
-@small_read("text")
-def _instructions(user: User | None) -> QuerySet[Instructions]:
-    return Instructions.objects.all()
-
-
 def instructions(user: User | None = None) -> str:
-    return "".join(row["text"] for row in _instructions(user))  # There is one row at most.
+    return "".join(row["text"] for row in small_reads.read("instructions", user))  # There is one row at most.
 
 
 @audit.atomic()

@@ -7,10 +7,10 @@ from decimal import Decimal
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Q
 
 from approvals.base.errors import Invalid, Unavailable
 from approvals.base.phrases import phrase
+from assistant import sql
 from assistant.identity import secrets
 from assistant.identity.models import User
 from assistant.llm import profiles
@@ -52,10 +52,9 @@ class Endpoint:
 
 def listed(user: User | None = None) -> list[LanguageModel]:
     """All models, or those that one person may pick; first the one for new chats. The environment's is unsaved."""
-    stored = LanguageModel.objects.all()
-    if user is not None:
-        stored = stored.filter(Q(group=None) | Q(group__in=user.groups.all()))
-    return arranged(list(stored))
+    if user is None:
+        return arranged(list(LanguageModel.objects.all()))
+    return arranged(sql.objects(LanguageModel, sql.MODELS_OF_PERSON, user=user.pk))
 
 
 def arranged(rows: list[LanguageModel]) -> list[LanguageModel]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import QuerySet, Sum
 
 from approvals.base.phrases import phrase
-from approvals.base.small_reads import small_read
+from assistant import small_reads
 from assistant.chat import notes, usage
 from assistant.chat.models import Usage, UsageGroup
 from assistant.identity.models import User
@@ -60,7 +60,7 @@ def of(user: User) -> list[Standing]:
     """The person's own budget, and those that they share. Without any, this is one small read."""
     budgets = [
         Budget(scope=row["scope"], amount=Decimal(row["amount"]), group_id=row["group_id"] and int(row["group_id"]))
-        for row in _covering(user)
+        for row in small_reads.read("budgets", user)
     ]
     own = _own(budgets)
     return ([Standing(own, spent_by(user), user)] if own else []) + _shared(budgets)
@@ -111,11 +111,6 @@ def warnings(standings: list[Standing], more: Decimal) -> set[str]:
     """The notes for an answer that has cost `more`."""
     low = (standing for standing in standings if replace(standing, spent=standing.spent + more).low)
     return {notes.SHARED_BUDGET_LOW if standing.budget.is_shared else notes.BUDGET_LOW for standing in low}
-
-
-@small_read("scope", "amount", "group_id")
-def _covering(user: User) -> QuerySet[Budget]:
-    return Budget.objects.filter(Q(user=user) | Q(group__in=user.groups.all()) | Q(user=None, group=None))
 
 
 def _own(covering: list[Budget]) -> Budget | None:

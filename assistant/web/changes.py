@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import Q, QuerySet, UUIDField, prefetch_related_objects
+from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.utils import timezone
 
+from assistant import sql
 from assistant.chat import status
 from assistant.chat.models import Conversation, Item, Kind, Run, State
 from assistant.web import credentials
@@ -16,21 +17,6 @@ from assistant.web.credentials import Credential
 
 PAGE = 60
 BATCH = 200
-
-# Plain SQL, as each reader runs this several times a turn, and building it took the ORM a quarter of a turn's CPU.
-# It is one statement, so a reader that sees a run end has all that the run wrote. With no item, it gives one empty row.
-NEWS = """
-    SELECT item.*, chat.last_seq, chat.title, chat.archived, owner.is_active,
-        EXISTS (SELECT 1 FROM django_session WHERE session_key = %(key)s AND expire_date > %(now)s) AS in_session,
-        EXISTS (SELECT 1 FROM identity_apikey WHERE digest = %(key)s AND revoked_at IS NULL) AS has_key,
-        run.id AS followed, run.client_message_id, run.agent, run.root_id, run.status, run.note
-    FROM chat_conversation chat JOIN identity_user owner ON owner.id = chat.user_id
-    LEFT JOIN (SELECT * FROM chat_run WHERE {runs} ORDER BY created_at DESC LIMIT 1) run ON true
-    LEFT JOIN (SELECT * FROM chat_item WHERE {items} AND seq > %(after)s ORDER BY seq LIMIT %(batch)s) item ON true
-    WHERE chat.id = %(chat)s ORDER BY item.seq
-"""
-NEWS_OF_CHAT = NEWS.format(runs="conversation_id = %(chat)s AND root_id IS NULL", items="conversation_id = %(chat)s")
-NEWS_OF_RUN = NEWS.format(runs="id = %(run)s", items="run_id = %(run)s")
 
 
 class Ended(Exception):
@@ -111,10 +97,9 @@ def _news(
     conversation_id: UUID, credential: Credential, after: int, run_id: UUID | None
 ) -> tuple[Heading, Run | None, list[Item]]:
     """Raises `Ended` unless the reader may still read."""
-    now = connection.ops.adapt_datetimefield_value(timezone.now())
-    values = {"key": credential.key, "now": now, "after": after, "batch": BATCH}
-    keys = {"chat": _stored(conversation_id), "run": run_id and _stored(run_id)}
-    rows: list[Any] = list(Item.objects.raw(NEWS_OF_RUN if run_id else NEWS_OF_CHAT, values | keys))
+    values = {"key": credential.key, "now": timezone.now(), "after": after, "batch": BATCH}
+    statement = sql.NEWS_OF_RUN if run_id else sql.NEWS_OF_CHAT
+    rows: list[Any] = sql.objects(Item, statement, chat=conversation_id, run=run_id, **values)
     if not rows:
         raise Deleted if credentials.still_valid([credential]) else SignedOut
     row, run = rows[0], None
@@ -126,7 +111,3 @@ def _news(
         names = [field.attname for field in Run._meta.concrete_fields if field.attname in known]
         run = Run.from_db(connection.alias, names, [known[name] for name in names])
     return Heading(row.last_seq, row.title, bool(row.archived)), run, rows if row.pk else []
-
-
-def _stored(key: UUID) -> Any:
-    return UUIDField().get_db_prep_value(key, connection)

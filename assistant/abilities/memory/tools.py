@@ -2,13 +2,12 @@
 
 import json
 
-from django.db.models import QuerySet
 from django.http import Http404
 from django.utils.translation import gettext_noop as _
 
 from approvals.base.phrases import phrase
-from approvals.base.small_reads import small_read
 from approvals.preview import Preview
+from assistant import small_reads
 from assistant.abilities.memory import access, actions
 from assistant.abilities.memory.models import MOST_MEMORIES, Memory
 from assistant.identity.models import User
@@ -67,13 +66,8 @@ def _find(context: Context, args: Forget) -> Memory:
         raise ToolError(f"There is no memory with the id {args.memory_id}.") from None
 
 
-@small_read("id", "text")
-def _memories(user: User) -> QuerySet[Memory]:
-    return Memory.objects.filter(user=user)
-
-
 def prompt_for(user: User) -> str:
-    memories = sorted((int(row["id"]), row["text"]) for row in _memories(user))[:MOST_MEMORIES]
+    memories = sorted((int(row["id"]), row["text"]) for row in small_reads.read("memories", user))[:MOST_MEMORIES]
     lines = [f"- {pk}: {json.dumps(text, ensure_ascii=False)}" for pk, text in memories]
     return "\n".join([HEADING, *lines]) if lines else ""
 

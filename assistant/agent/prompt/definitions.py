@@ -1,8 +1,10 @@
 """A tool's definition for the model. It is paid for in every request, so it holds only what helps to call it."""
 
+import json
 from functools import lru_cache
 from typing import Any
 
+from assistant.llm.prices import estimate
 from assistant.tools import Args, Tool
 
 JSON = dict[str, Any]
@@ -12,7 +14,21 @@ REFUSED_AT_ROOT = ("anyOf", "oneOf", "allOf", "enum", "not")
 
 
 def of(tool: Tool[Any]) -> JSON:
-    return {"type": "function", "function": {"name": tool.name, **_described(tool)[1]}}
+    return _definition(tool.name, tool.args)
+
+
+def tokens(tool: Tool[Any]) -> int:
+    args: type = tool.args
+    return _tokens(tool.name, args)
+
+
+@lru_cache(maxsize=2048)
+def _tokens(name: str, args: type[Args]) -> int:
+    return estimate(json.dumps(_definition(name, args), ensure_ascii=False, separators=(",", ":"))) + 1
+
+
+def _definition(name: str, args: type) -> JSON:
+    return {"type": "function", "function": {"name": name, **_whole_and_lean(args)[1]}}
 
 
 def is_usable(tool: Tool[Any]) -> bool:
@@ -23,12 +39,8 @@ def is_usable(tool: Tool[Any]) -> bool:
 
 def parameters(tool: Tool[Any]) -> JSON:
     """The whole schema, but with "X or null" as X."""
-    return _described(tool)[0]
-
-
-def _described(tool: Tool[Any]) -> tuple[JSON, JSON]:
     args: type = tool.args
-    return _whole_and_lean(args)
+    return _whole_and_lean(args)[0]
 
 
 @lru_cache(maxsize=2048)

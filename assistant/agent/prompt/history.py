@@ -9,10 +9,7 @@ from datetime import tzinfo
 from functools import cached_property
 from typing import Any
 
-from django.db.models import BigIntegerField, Subquery
-from django.db.models.fields.json import KT
-from django.db.models.functions import Cast, Coalesce
-
+from assistant import sql
 from assistant.agent.prompt.offer import FIND_TOOLS, READ_RESULT
 from assistant.chat.calls import as_data, cut_result
 from assistant.chat.models import CallStatus, Item, Kind, Run, State, ToolCall
@@ -124,14 +121,8 @@ class History:
 
 
 def of(run: Run) -> History:
-    if run.root_id:
-        own = Item.objects.filter(run=run)
-    else:
-        own = Item.objects.filter(conversation_id=run.conversation_id, run__isnull=False, run__root=None)
-    compactions = own.filter(kind=Kind.COMPACTION, state=State.DONE).order_by("-position")
-    start = Subquery(compactions.values(start=Cast(KT("details__summarised"), BigIntegerField()))[:1])
-    spoken = own.exclude(kind__in=[Kind.CALL, Kind.ERROR]).filter(state__in=[State.DONE, State.INTERRUPTED])
-    newest = list(spoken.filter(position__gte=Coalesce(start, 0)).order_by("-position")[:MOST_READ])
+    statement = sql.HISTORY_OF_RUN if run.root_id else sql.HISTORY_OF_CHAT
+    newest = sql.objects(Item, statement, chat=run.conversation_id, run=run.pk, most=MOST_READ)
     latest = next((item for item in newest if item.kind == Kind.COMPACTION and item.state == State.DONE), None)
     items = [item for item in reversed(newest) if item.kind != Kind.COMPACTION]
     calls: dict[int, list[ToolCall]] = defaultdict(list)

@@ -1,18 +1,17 @@
 """Which of a person's tools a request lists, and why others cannot be used."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from django.utils.translation import gettext
 
-from approvals import rules
+from approvals.models import names
+from assistant import small_reads
 from assistant.agent import catalog
 from assistant.agent.prompt import definitions
 from assistant.identity import connections, providers
 from assistant.identity.models import Connection, User
-from assistant.llm.prices import estimate
 from assistant.tools import Tool
 
 FIND_TOOLS, READ_RESULT = "find_tools", "read_result"  # Listed only while there is something to find or read.
@@ -33,10 +32,11 @@ class Offer:
 def to(user: User, agent: str = catalog.MAIN) -> Offer:
     tools = catalog.tools_of(agent, user)
     helpers = {tool.name: tool for tool in catalog.shared_tools()}
-    available, denied = {"", *connections.available(user)}, rules.denied(map(catalog.as_action, tools), user)
+    available = {"", *connections.available(user)}
+    denied = [rule["pattern"] for rule in small_reads.read("denying_rules", user)]
     sorted_: dict[str, list[Tool[Any]]] = {}
     for tool in tools:
-        if tool.name in denied:
+        if any(names(pattern, tool.name, catalog.as_action(tool).kind) for pattern in denied):
             reason = FORBIDDEN
         elif not (tool.provider in available or providers.is_stored(tool.provider)) or not tool.ready():
             reason = NOT_SET_UP
@@ -54,22 +54,18 @@ def listed(offer: Offer, context: int, found: Iterable[str] = (), *, shortened: 
     """
     reader = [offer.helpers[READ_RESULT]] if shortened else []
     budget = context * CONTEXT_SHARE
-    if len(offer.usable) < MOST_LISTED and sum(map(_tokens, offer.usable)) <= budget:
+    if len(offer.usable) < MOST_LISTED and sum(map(definitions.tokens, offer.usable)) <= budget:
         return [*offer.usable, *reader]
     first: list[Tool[Any]] = []
     for tool in offer.usable[: MOST_LISTED - MOST_FOUND - len(offer.helpers)]:
-        if (budget := budget - _tokens(tool)) < context * CONTEXT_SHARE / 4:
+        if (budget := budget - definitions.tokens(tool)) < context * CONTEXT_SHARE / 4:
             break
         first.append(tool)
     rest = {tool.name: tool for tool in offer.usable[len(first) :]}
     added = [rest[name] for name in dict.fromkeys(found) if name in rest][-MOST_FOUND:]
-    while len(added) > 1 and sum(map(_tokens, added)) > context * CONTEXT_SHARE / 2:
+    while len(added) > 1 and sum(map(definitions.tokens, added)) > context * CONTEXT_SHARE / 2:
         del added[0]
     return [*first, offer.helpers[FIND_TOOLS], *reader, *added]
-
-
-def _tokens(tool: Tool[Any]) -> int:
-    return estimate(json.dumps(definitions.of(tool), ensure_ascii=False, separators=(",", ":")))
 
 
 def suggestions(user: User) -> list[str]:
