@@ -10,6 +10,7 @@ django_application = get_asgi_application()  # It sets Django up, which the impo
 
 from assistant.monitoring.traces.requests import Remember  # noqa: E402
 from assistant.web.middleware import BodyLimit  # noqa: E402
+from assistant.web.turns import Turns  # noqa: E402
 from assistant.web.urls import websocket_urlpatterns  # noqa: E402
 
 
@@ -26,5 +27,5 @@ def _forbid_sniffing(headers: Any, path: str, url: str) -> None:
     headers["X-Content-Type-Options"] = "nosniff"
 
 
-http = with_static_files(Remember(django_application) if settings.DEPUTY_OTLP_URL else django_application)
+http = with_static_files(Turns(Remember(django_application) if settings.DEPUTY_OTLP_URL else django_application))
 application = ProtocolTypeRouter({"http": BodyLimit(http), "websocket": URLRouter(websocket_urlpatterns)})

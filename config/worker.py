@@ -1,7 +1,7 @@
 """Running Celery's tasks, with threads set aside for each queue, so that no queue waits behind another.
 
 Celery's own worker has one pool for all its queues, and would need a process for each. This one reads the same
-messages (Celery's "message protocol, version 2") with Kombu, and runs them with `Task.apply`.
+messages (Celery's "message protocol, version 2") with Kombu, and calls the task that each names.
 """
 
 import threading
@@ -75,7 +75,7 @@ def run(message: Message) -> None:
     name = message.headers["task"]
     try:
         arguments, keywords, _ = message.decode()
-        app.tasks[name].apply(arguments, keywords, task_id=message.headers["id"], throw=True)
+        app.tasks[name](*arguments, **keywords)
     except Exception:
         log.exception("task failed", task=name)
     finally:

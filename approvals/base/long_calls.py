@@ -10,8 +10,8 @@ from django.db import connection
 def long_call() -> Iterator[None]:
     """Give the pooled connection back first, as there are far more threads than connections.
 
-    The next query takes another. SQLite has no pool, and a transaction must keep its connection.
+    The next query takes another. A transaction must keep its connection.
     """
-    if connection.vendor == "postgresql" and not connection.in_atomic_block:
+    if not connection.in_atomic_block:
         connection.close()
     yield

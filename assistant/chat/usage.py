@@ -41,9 +41,10 @@ def spend(user_id: int, tokens: int) -> None:
 
 def refusal(user_id: int) -> str:
     """Why the daily budget lets this person ask the model no more, or "" if it does."""
-    budget = settings.DEPUTY_DAILY_TOKENS
+    if not (budget := settings.DEPUTY_DAILY_TOKENS):
+        return ""
     used = Usage.objects.filter(user_id=user_id, day=today())
-    if budget and used.aggregate(all=Sum("tokens", default=0))["all"] >= budget:
+    if used.aggregate(all=Sum("tokens", default=0))["all"] >= budget:
         return phrase("You have used today's budget of %(budget)s tokens. It starts again at 00:00 UTC.", budget=budget)
     return ""
 

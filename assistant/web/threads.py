@@ -18,8 +18,6 @@ async def read(function: Callable[..., T], *arguments: Any) -> T:
         try:
             return function(*arguments)
         finally:
-            # SQLite has no pool to return it to, and reads its whole schema again for each new connection.
-            if connection.vendor != "sqlite":
-                connection.close()
+            connection.close()
 
     return await asyncio.get_running_loop().run_in_executor(READERS, run)

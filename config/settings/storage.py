@@ -44,7 +44,8 @@ def _database() -> dict[str, Any]:
         pool = {"min_size": 2, "max_size": environment.number("DEPUTY_DATABASE_CONNECTIONS", 8, 2), "timeout": 10}
         # The pauses between tries to connect double until then. Later requests begin afresh, so none grows long.
         pool["reconnect_timeout"] = 5
-        options = {"connect_timeout": 5, **options, "pool": pool}
+        # PostgreSQL keeps the plans of statements that come again, which halves its work for a turn.
+        options = {"connect_timeout": 5, "server_side_binding": True, "prepare_threshold": 1, **options, "pool": pool}
         database["ENGINE"] = "config.postgresql"
     return {**database, "OPTIONS": options}
 
@@ -74,6 +75,7 @@ else:
 
 # A message only says "look at this row". Sweeps replace lost ones, so Celery need not be reliable.
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_RESULT_BACKEND_THREAD_SAFE = True  # There is none. Otherwise each request's thread sets up a stand-in for it.
 CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
 CELERY_TASK_ROUTES = ["config.celery.route"]
 

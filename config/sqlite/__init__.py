@@ -1,1 +1,1 @@
-"""Django's SQLite backend, with one change."""
+"""Django's SQLite backend, with a queue for writers and a pool for servers."""

@@ -9,6 +9,7 @@ from approvals.base.commands import BaseCommand
 from assistant.identity import links
 from assistant.upkeep import folder
 from config import processes
+from config.sqlite.base import keep_connections
 
 
 class Command(BaseCommand):
@@ -29,6 +30,7 @@ class Command(BaseCommand):
         listener = processes.listen(host, port)
         processes.adopt_address(host, listener)
         call_command("migrate", verbosity=0, interactive=False)
+        keep_connections()
         lines = [f"Deputy is running at {settings.DEPUTY_BASE_URL}"]
         if link := links.first_admin_link():
             lines += ["There is no admin yet. Open this one-time link to become the first:", link]
