@@ -42,13 +42,19 @@ NEXT_SEQ = """
 
 STORE_DRAFT = "UPDATE chat_item SET text = %s, reasoning = %s WHERE id = %s AND state = 'streaming'"
 
-# Two columns for a query on runs.
-RUNS_AT_WORK = """
-    SELECT count(*) FROM chat_run held
-    WHERE held.user_id = chat_run.user_id AND held.lease IS NOT NULL AND held.due_at > %s
+# As `Lease.take` does for other rows: of two workers, one changes the row.
+TAKE_RUN = """
+    UPDATE chat_run SET lease = %(lease)s, due_at = %(until)s, status = 'running'
+    WHERE id = %(run)s AND ended_at IS NULL AND status IN ('queued', 'running')
+    AND (lease IS NULL OR due_at IS NULL OR due_at <= %(now)s)
+    RETURNING *
 """
-HAS_UNSEEN_NOTICES = """
-    EXISTS (SELECT 1 FROM chat_item item WHERE item.conversation_id = chat_run.conversation_id AND item.run_id IS NULL)
+
+PERSON_OF_RUN = """
+    SELECT person.*, chat.channel AS chat_channel, chat.model AS chat_model,
+        (SELECT count(*) FROM chat_run WHERE user_id = person.id AND lease IS NOT NULL AND due_at > %(now)s) AS at_work,
+        EXISTS (SELECT 1 FROM chat_item WHERE conversation_id = chat.id AND run_id IS NULL) AS has_notices
+    FROM chat_conversation chat JOIN identity_user person ON person.id = chat.user_id WHERE chat.id = %(chat)s
 """
 
 # What was said, newest first, back to where the latest compaction's summary ends.

@@ -4,10 +4,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
+from django.db import connection
 from django.db.models import F
-from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from approvals.base import leases
@@ -16,6 +17,7 @@ from assistant import sql
 from assistant.chat import runs
 from assistant.chat.models import Conversation, Run, RunStatus
 from assistant.chat.transcript import Transcript, changing
+from assistant.identity.models import User
 
 __all__ = ["Lease", "LeaseLost", "Stopping", "take"]
 
@@ -27,6 +29,21 @@ class Lease(leases.Lease):
     def __init__(self, run_id: str) -> None:
         super().__init__(Run, run_id, until=runs.BACKLOG.until)
         self._counted = time.monotonic()
+
+    def take_run(self) -> bool:
+        values = {"run": UUID(str(self.pk)), "lease": self.token, "until": leases.expiry(), "now": timezone.now()}
+        if not (taken := sql.objects(Run, sql.TAKE_RUN, **values)):
+            return False
+        self.run = run = taken[0]
+        found: list[Any] = sql.objects(User, sql.PERSON_OF_RUN, chat=run.conversation_id, now=timezone.now())
+        if not found:  # The conversation has just been deleted.
+            return False
+        run.user = person = found[0]
+        run.conversation = Conversation.from_db(  # Its other columns are read if they are asked for.
+            connection.alias, ["id", "channel", "model"], [run.conversation_id, person.chat_channel, person.chat_model]
+        )
+        self.found_notices = bool(person.has_notices)
+        return runs.BACKLOG.admits(self, person.pk, person.at_work, status=RunStatus.QUEUED)
 
     @property
     def root(self) -> Run:
@@ -64,14 +81,9 @@ class Lease(leases.Lease):
 def take(run_id: str) -> Iterator[Lease | None]:
     """The lease on a queued or abandoned run; or None if there is none to take, or the run must wait for its turn."""
     lease = Lease(run_id)
-    rows = Run.objects.select_related("user", "conversation").annotate(
-        at_work=RawSQL(sql.RUNS_AT_WORK, [sql.stored(timezone.now())]), found_notices=RawSQL(sql.HAS_UNSEEN_NOTICES, [])
-    )
-    run = runs.BACKLOG.take(lease, rows, taken={"status": RunStatus.RUNNING}, put_back={"status": RunStatus.QUEUED})
-    if run is None:
+    if not lease.take_run():
         yield None
         return
-    lease.run, lease.found_notices = run, run.found_notices
     with lease:
         yield lease
-    runs.BACKLOG.dispatch(run.user_id)
+    runs.BACKLOG.dispatch(lease.run.user_id)

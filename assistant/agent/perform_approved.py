@@ -9,7 +9,7 @@ import stamina
 import structlog
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
-from django.db.models import Count, OuterRef, Q, Subquery
+from django.db.models import Q
 from django.utils import timezone
 
 from approvals import actions as approvals
@@ -64,11 +64,7 @@ BACKLOG = Backlog(
 def perform_approved(approval_id: str) -> None:
     """Do whatever the approval's state calls for. Safe to run twice, and at the same time."""
     lease = Lease(Approval, approval_id, BACKLOG.until)
-    theirs = Approval.objects.filter(leases.held(BACKLOG.until), requester=OuterRef("requester"))
-    at_work = Subquery(theirs.values("requester").annotate(count=Count("pk")).values("count"))
-    rows = Approval.objects.select_related("requester", "call__run").annotate(at_work=at_work)
-    approval = BACKLOG.take(lease, rows, taken={}, put_back={})
-    if approval is None:
+    if not (approval := _take(lease)):
         return report_decision(approval_id)
     with lease, suppress(LeaseLost, *GONE):
         call = approval.call
@@ -80,6 +76,16 @@ def perform_approved(approval_id: str) -> None:
     report_decision(approval_id)
     lease.release()  # Not after an error: a claim whose outcome was not stored must lapse.
     return BACKLOG.dispatch(approval.requester_id)
+
+
+def _take(lease: Lease) -> Approval | None:
+    if not lease.take(BACKLOG.wanted()):
+        return None
+    approval = Approval.objects.select_related("requester", "call__run").filter(pk=lease.pk, lease=lease.token).first()
+    if approval is None:
+        return None
+    at_work = Approval.objects.filter(leases.held(BACKLOG.until), requester=approval.requester_id).count()
+    return approval if BACKLOG.admits(lease, approval.requester_id, at_work) else None
 
 
 def report_decision(approval_id: UUID | str) -> None:

@@ -45,20 +45,17 @@ class Backlog:
     def send(self, pk: object) -> None:
         queue.enqueue(signature(self.task), pk, queue=self.queue)
 
-    def take(self, lease: Lease, rows: models.QuerySet[Any], taken: dict[str, Any], put_back: dict[str, Any]) -> Any:
-        """The row, now held; or None if it needs no worker, or must wait for its turn.
+    def admits(self, lease: Lease, person: int, at_work: int, **put_back: Any) -> bool:
+        """Whether a row that was just taken may be worked on. If not, it is put back, to wait for its turn.
 
-        It is read through `rows`, which has the column `at_work`: how many of its person's rows are held.
+        `at_work` is how many of the person's rows are held, counted after the taking: of workers that take at once,
+        the last sees all, so the limit needs no lock.
         """
-        if not lease.take(self.wanted(), **taken):
-            return None
-        # Counted after the taking: of workers that take at once, the last sees all, so the limit needs no lock.
-        row = next(iter(rows.filter(pk=lease.pk, lease=lease.token)), None)
-        if row and (row.at_work or 0) > self.per_person():
-            lease.release(**put_back)
-            self.dispatch(getattr(row, self.person))
-            return None
-        return row
+        if at_work <= self.per_person():
+            return True
+        lease.release(**put_back)
+        self.dispatch(person)
+        return False
 
     def dispatch(self, person: int) -> None:
         """Queue as much of this person's waiting work as there is room for."""
