@@ -22,6 +22,12 @@ def read(name: str, user: Any) -> Rows:
     return (shared[1]() if shared and shared[0] == user else _read((name,), user))[name]
 
 
+def known_empty(name: str, user: Any) -> bool:
+    """For a caller that reads more by itself, and so would gain nothing outside `together`."""
+    shared = _together.get()
+    return bool(shared and shared[0] == user and not shared[1]()[name])
+
+
 @contextmanager
 def together(user: Any) -> Iterator[None]:
     token = _together.set((user, cache(partial(_read, tuple(sql.SMALL_READS), user))))

@@ -8,6 +8,7 @@ from django.utils import timezone
 from approvals.audit.models import Entry
 from approvals.base.errors import Conflict, Invalid, TooLarge, TooMany
 from approvals.base.queue import stopping
+from assistant import sql
 from assistant.agent import actions, drafts, lease, tasks
 from assistant.agent.advance_run import advance_run
 from assistant.chat.models import Conversation, Item, Run, Usage
@@ -82,7 +83,7 @@ def test_stopping_an_answer_keeps_what_had_come(chat, worker):
 
 
 def test_a_stopped_answer_keeps_text_that_was_not_stored_yet_and_costs_its_tokens(chat, race, monkeypatch):
-    monkeypatch.setattr(drafts, "STORE", f"{drafts.STORE} AND false")
+    monkeypatch.setattr(sql, "STORE_DRAFT", f"{sql.STORE_DRAFT} AND false")
     run = chat.post("Talk", Say("One two three", hold=threading.Event()))
     heard = lambda: any(draft.reply.text.value for draft in list(drafts._drafts))  # noqa: E731, SLF001
     race(lambda: advance_run(str(run.pk)), lambda: wait_until(heard) and actions.stop(run))

@@ -1,9 +1,12 @@
+from django.db.models import Q
+
 from assistant import small_reads
 from assistant.identity.models import User
 from assistant.integrations.mcp.models import ServerTool
 
 
 def tools_of(user: User) -> list[ServerTool]:
-    """Those of the enabled servers that are for everyone, or for a group of this person's."""
-    servers = [row["id"] for row in small_reads.read("mcp_servers", user)] if user.is_active else []
-    return list(ServerTool.objects.filter(server__in=servers, offered=True).select_related("server")) if servers else []
+    if not user.is_active or small_reads.known_empty("mcp_servers", user):
+        return []
+    allowed = Q(server__group=None) | Q(server__group__in=User.objects.filter(pk=user.pk).values("groups"))
+    return list(ServerTool.objects.filter(allowed, server__enabled=True, offered=True).select_related("server"))
