@@ -8,6 +8,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from approvals.base.phrases import phrase
 from approvals.preview import Preview
 from assistant.identity.models import User
 
@@ -102,6 +103,13 @@ class Context:
     # For a card with items: what has come of each so far, and the way to store that.
     item_outcomes: Sequence[dict[str, Any]] = ()
     record_items: Callable[[list[dict[str, Any]]], None] = lambda outcomes: None
+
+    @property
+    def card(self) -> Preview:
+        """`approved`, for a function that must not go on without it."""
+        if self.approved is None:
+            raise ToolError(phrase("This call has not been approved."))
+        return self.approved
 
     @property
     def api(self) -> "Api":

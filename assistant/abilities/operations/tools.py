@@ -54,7 +54,7 @@ def preview_operation(context: Context, args: RunOperation) -> Preview:
 
 def run_operation(context: Context, args: RunOperation) -> str:
     operation = _operation(args)
-    if context.approved is None or context.approved.bound["definition"] != _fingerprint(operation):
+    if context.card.bound["definition"] != _fingerprint(operation):
         raise ToolError(phrase("The operation was changed after it was approved."))
     values = _values(operation, args)
     api = operation.signed_in()

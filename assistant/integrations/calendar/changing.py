@@ -135,14 +135,14 @@ def preview_update(context: Context, args: UpdateCalendarEvent) -> Preview:
 
 
 def update(context: Context, args: UpdateCalendarEvent) -> str:
-    bound = _bound(context)
+    bound = context.card.bound
     context.api.request("PATCH", "me", "events", bound["event"], json=bound["changes"], headers=graph.HEADERS)
     return phrase("Changed.")
 
 
 def find_updated(context: Context, args: UpdateCalendarEvent) -> str | None:
-    event = _get(context, _bound(context)["event"])
-    wanted = Event.model_validate(event.model_dump(by_alias=True) | _bound(context)["changes"])
+    event = _get(context, context.card.bound["event"])
+    wanted = Event.model_validate(event.model_dump(by_alias=True) | context.card.bound["changes"])
     aspects = [
         (each.subject, each.location, each.span(UTC), {one.address for one in each.attendees})
         for each in (event, wanted)
@@ -168,14 +168,14 @@ def preview_cancel(context: Context, args: CancelCalendarEvent) -> Preview:
 
 def cancel(context: Context, args: CancelCalendarEvent) -> str:
     context.api.post(
-        "me", "events", _bound(context)["event"], "cancel", json={"comment": args.comment}, headers=graph.HEADERS
+        "me", "events", context.card.bound["event"], "cancel", json={"comment": args.comment}, headers=graph.HEADERS
     )
     return phrase("Event cancelled.")
 
 
 def find_cancelled(context: Context, args: CancelCalendarEvent) -> str | None:
     with suppress(graph.NotFound):
-        if not _get(context, _bound(context)["event"]).is_cancelled:
+        if not _get(context, context.card.bound["event"]).is_cancelled:
             return None
     return phrase("Event cancelled.")
 
@@ -195,23 +195,17 @@ def preview_response(context: Context, args: RespondToEvent) -> Preview:
 
 
 def respond(context: Context, args: RespondToEvent) -> str:
-    path = ("me", "events", _bound(context)["event"], RESPONSES[args.response][0])
+    path = ("me", "events", context.card.bound["event"], RESPONSES[args.response][0])
     context.api.post(*path, json={"comment": args.comment, "sendResponse": True}, headers=graph.HEADERS)
     return phrase("Answered.")
 
 
 def find_response(context: Context, args: RespondToEvent) -> str | None:
     try:
-        answered = _get(context, _bound(context)["event"]).response_status.response == RESPONSES[args.response][1]
+        answered = _get(context, context.card.bound["event"]).response_status.response == RESPONSES[args.response][1]
     except graph.NotFound:  # Declining takes it out of the calendar.
         answered = args.response == "decline"
     return phrase("Answered.") if answered else None
-
-
-def _bound(context: Context) -> dict[str, Any]:
-    if context.approved is None:
-        raise ToolError("An event is changed only from an approval.")
-    return context.approved.bound
 
 
 def _get(context: Context, event_id: str) -> Event:

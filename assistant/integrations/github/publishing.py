@@ -59,9 +59,9 @@ def card(
 
 def approved(context: Context) -> tuple[Repository, dict[str, Any]]:
     """The repository on the card, whose name differs from the arguments if it was renamed, and what was bound."""
-    if context.approved is None or (place := context.approved.publication) is None:
-        raise ToolError("GitHub is written to only from an approval.")
-    return Repository(full_name=place.repository, private=not place.public), context.approved.bound
+    if (place := context.card.publication) is None:
+        raise ToolError("The approved card names no repository.")
+    return Repository(full_name=place.repository, private=not place.public), context.card.bound
 
 
 def receipt(shape: type[M], data: Any) -> M:

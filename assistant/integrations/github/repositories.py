@@ -13,7 +13,7 @@ from assistant.integrations import paging, times
 from assistant.integrations.arguments import Slug
 from assistant.integrations.github.common import SERVICE, Reading, client, pages, sees_private
 from assistant.integrations.replies import cited, compact, parse
-from assistant.tools import Args, Context, Result, Source, ToolError
+from assistant.tools import Args, Context, Result, Source
 
 
 class Permissions(BaseModel):
@@ -114,9 +114,7 @@ def reconcile_star(context: Context, args: StarRepository) -> str | None:
 
 def _approved_name(context: Context) -> str:
     """The name on the card, which differs from the arguments for a repository that was renamed."""
-    if context.approved is None:
-        raise ToolError("A repository is starred only from an approval.")
-    return next(fact.value for fact in context.approved.facts if fact.kind == "repository")
+    return next(fact.value for fact in context.card.facts if fact.kind == "repository")
 
 
 def _summary(repo: Repository, zone: tzinfo) -> dict[str, Any]:

@@ -78,7 +78,7 @@ def preview_issue(context: Context, args: CreateIssue) -> Preview:
     if args.labels and repo.is_read_only:
         cautions.append(Caution(message=gettext_noop("GitHub will drop the labels, as you have no push access there.")))
     wording = {"title": gettext_noop("Open an issue"), "done": gettext_noop("Opened"), "body": args.body}
-    return publishing.card(repo, facts, cautions, {"earlier": _ids(earlier)}, None, **wording)
+    return publishing.card(repo, facts, cautions, {"earlier": _ids(earlier)}, **wording)
 
 
 def create_issue(context: Context, args: CreateIssue) -> Result:
@@ -119,7 +119,7 @@ def preview_comment(context: Context, args: Comment) -> Preview:
     cautions = _repeats(earlier, gettext_noop("You have posted this very text there before."))
     wording = {"title": gettext_noop("Comment on GitHub"), "done": gettext_noop("Posted"), "body": args.body}
     facts = _about(thread, is_pull=thread.pull_request is not None)
-    return publishing.card(repo, facts, cautions, {"earlier": _ids(earlier)}, None, **wording)
+    return publishing.card(repo, facts, cautions, {"earlier": _ids(earlier)}, **wording)
 
 
 def comment(context: Context, args: Comment) -> Result:
@@ -156,7 +156,7 @@ def preview_review(context: Context, args: Review) -> Preview:
         cautions.append(Caution(message=message, name=pull.head.sha[:7], grave=True))
     facts = [*_about(pull, is_pull=True), Fact(label=gettext_noop("Commit"), value=commit[:7], quoted=True)]
     wording = {"title": VERDICTS[args.verdict][0], "done": gettext_noop("Posted"), "body": args.body}
-    return publishing.card(repo, facts, cautions, {"earlier": _ids(earlier), "commit": commit}, None, **wording)
+    return publishing.card(repo, facts, cautions, {"earlier": _ids(earlier), "commit": commit}, **wording)
 
 
 def review(context: Context, args: Review) -> Result:

@@ -99,7 +99,7 @@ def preview(context: Context, args: OrganizeEmails) -> Preview:
 
 
 def perform(context: Context, args: OrganizeEmails) -> str:
-    items = _items(context)
+    items = context.card.items
     mails = _read(context, {item.bound["id"] for item in items})
     outcomes = [_plan(item, mails[item.bound["id"]]) for item in items]
     planned = [place for place, outcome in enumerate(outcomes) if outcome["state"] == ItemState.UNKNOWN]
@@ -110,19 +110,18 @@ def perform(context: Context, args: OrganizeEmails) -> str:
         _write(context, outcomes, {place: items[place].bound["to"] for place in places}, ItemState.DONE)
     if not any(outcome["state"] in (ItemState.DONE, ItemState.UNCHANGED, ItemState.UNKNOWN) for outcome in outcomes):
         raise ToolError(_summary(outcomes))
-    return (any(each["state"] == ItemState.UNKNOWN for each in outcomes) and _settle(context, outcomes)) or _summary(
-        outcomes
-    )
+    unanswered = any(outcome["state"] == ItemState.UNKNOWN for outcome in outcomes)
+    return (unanswered and _settle(context, outcomes)) or _summary(outcomes)
 
 
 def reconcile(context: Context, args: OrganizeEmails) -> str | None:
-    untouched = [{"state": ItemState.NOT_DONE} for _ in _items(context)]
+    untouched = [{"state": ItemState.NOT_DONE} for _ in context.card.items]
     return _settle(context, list(context.item_outcomes) or untouched)
 
 
 def undo(context: Context, args: OrganizeEmails) -> None:
     """Put back what is still as Deputy left it."""
-    items, outcomes = _items(context), [dict(outcome) for outcome in context.item_outcomes]
+    items, outcomes = context.card.items, [dict(outcome) for outcome in context.item_outcomes]
     done = [place for place, outcome in enumerate(outcomes) if outcome["state"] == ItemState.DONE]
     mails = _read(context, {outcomes[place]["id"] for place in done})
     back = {}
@@ -140,23 +139,16 @@ def undo(context: Context, args: OrganizeEmails) -> None:
         _write(context, outcomes, values, ItemState.UNDONE)
 
 
-def _items(context: Context) -> tuple[Item, ...]:
-    if context.approved is None:
-        raise ToolError("Mail is sorted only from an approval.")
-    return context.approved.items
-
-
 def _read(context: Context, ids: Iterable[str]) -> dict[str, Message | Answer | None]:
     """Each mail; None for one that has gone, and the refusal for one that could not be read."""
     answers = graph_batch.read(context.api, {id_: f"{_url(id_)}?$select={FIELDS}" for id_ in sorted(ids)})
-    return {
-        id_: parse(Message, each.body, graph.SERVICE)
-        if each.status == 200
-        else None
-        if each.status in (400, 404)
-        else each
-        for id_, each in answers.items()
-    }
+    return {id_: _mail_in(answer) for id_, answer in answers.items()}
+
+
+def _mail_in(answer: Answer) -> Message | Answer | None:
+    if answer.status == 200:
+        return parse(Message, answer.body, graph.SERVICE)
+    return None if answer.status in (400, 404) else answer
 
 
 def _url(mail_id: str) -> str:
@@ -168,14 +160,10 @@ def _aspect(mail: Message, item: Item) -> Any:
 
 
 def _plan(item: Item, mail: Message | Answer | None) -> Outcome:
-    if not isinstance(mail, Message):
-        return {
-            "state": _refused(mail.status)
-            if mail and mail.status < 500
-            else ItemState.FAILED
-            if mail
-            else ItemState.GONE
-        }
+    if mail is None:
+        return {"state": ItemState.GONE}
+    if isinstance(mail, Answer):
+        return {"state": _refused(mail.status) if mail.status < 500 else ItemState.FAILED}
     if (before := _aspect(mail, item)) == item.bound["to"]:
         return {"state": ItemState.UNCHANGED}
     if item.bound["aspect"] == "folder" and before != item.bound["in"]:
@@ -190,7 +178,7 @@ def _refused(status: int) -> ItemState:
 
 def _write(context: Context, outcomes: list[Outcome], values: dict[int, Any], success: ItemState) -> None:
     """Set each place's aspect to its value. An item that an undo fails on stays done, and can be tried again."""
-    items = _items(context)
+    items = context.card.items
     requests = {place: _request(outcomes[place]["id"], items[place], value) for place, value in values.items()}
     left, doing = set(requests), success == ItemState.DONE
     try:
@@ -231,7 +219,7 @@ def _note_change(outcomes: list[Outcome], place: int, answer: Answer, value: Any
 
 def _settle(context: Context, outcomes: list[Outcome]) -> str | None:
     """Look at the mails whose change got no answer. None while some cannot be read."""
-    items = _items(context)
+    items = context.card.items
     unknown = [place for place, outcome in enumerate(outcomes) if outcome["state"] == ItemState.UNKNOWN]
     mails = _read(context, {outcomes[place]["id"] for place in unknown})
     for place in unknown:

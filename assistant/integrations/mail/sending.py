@@ -7,7 +7,6 @@ from django.utils.translation import gettext_noop
 
 from approvals.base.phrases import phrase
 from approvals.card import formatting
-from approvals.preview import Preview
 from assistant.files.models import File
 from assistant.identity import client
 from assistant.integrations import graph
@@ -46,14 +45,8 @@ def reconcile(context: Context, args: Mail) -> str | None:
     return phrase("Sent to %(value)s. It is in Sent Items.", value=_people(context)) if found else None
 
 
-def _card(context: Context) -> Preview:
-    if context.approved is None or not context.approval_id:
-        raise ToolError("A mail is sent only from an approval.")
-    return context.approved
-
-
 def _values(context: Context, *labels: str) -> list[str]:
-    return [fact.value for fact in _card(context).facts if fact.label in labels]
+    return [fact.value for fact in context.card.facts if fact.label in labels]
 
 
 def _people(context: Context) -> str:
@@ -61,7 +54,7 @@ def _people(context: Context) -> str:
 
 
 def _request(context: Context, args: Mail) -> dict[str, Any]:
-    card = _card(context)
+    card = context.card
     message: dict[str, Any] = {"subject": _values(context, SUBJECT)[0]}
     for name, label in (("toRecipients", TO), ("ccRecipients", CC), ("bccRecipients", BCC)):
         message[name] = [{"emailAddress": {"address": address}} for address in _values(context, label)]

@@ -13,7 +13,7 @@ from assistant.identity.errors import ServiceError
 from assistant.identity.models import User
 from assistant.integrations.mcp import access, calling, definitions, sessions
 from assistant.integrations.mcp.models import PREFIX, ServerTool
-from assistant.tools import Args, Context, GuardedTool, ReadTool, Result, Source, Tool, ToolError, mcp
+from assistant.tools import Args, Context, GuardedTool, ReadTool, Result, Source, Tool, mcp
 
 
 def tools_for(user: User) -> list[Tool[Any]]:
@@ -77,9 +77,7 @@ def _preview(tool: ServerTool, context: Context, args: Args) -> Preview:
 
 
 def _perform(tool: ServerTool, context: Context, args: Args) -> Result:
-    if context.approved is None:
-        raise ToolError(phrase("This call has not been approved."))
-    return _result(tool, calling.perform(tool, context.client, args.model_dump(), context.approved))
+    return _result(tool, calling.perform(tool, context.client, args.model_dump(), context.card))
 
 
 def _result(tool: ServerTool, answer: mcp.Answer) -> Result:
