@@ -26,14 +26,15 @@ def record_items(approval: Approval, outcomes: list[dict[str, Any]]) -> None:
 def undo(approval: Approval, user: Any) -> Approval:
     """What could not be put back for now stays done, and can be undone again."""
     _require_own(approval, user)
+    too_late_to_undo = Conflict(_("There is nothing here that can be undone now."), code="not_undoable")
     lease = Lease(Approval, approval.pk, "claimed_until")
     if not approval.can_be_undone or not lease.take(Q(outcome=approval.outcome)):
-        raise Conflict(_("There is nothing here that can be undone now."), code="not_undoable")
+        raise too_late_to_undo
     try:
         with lease:
             approval.refresh_from_db()  # A click just before this one may have done it.
             if not approval.can_be_undone:
-                raise Conflict(_("There is nothing here that can be undone now."), code="not_undoable")
+                raise too_late_to_undo
             record("action.undoing", approval, actor=user)
             owners.of(approval).undo(approval)
     finally:

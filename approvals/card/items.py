@@ -24,7 +24,7 @@ OUTCOMES = {
 
 
 def heading(item: Item) -> str:
-    return wording.translated(item.group).replace("%(name)s", item.group_name)
+    return wording.with_name(item.group, item.group_name)
 
 
 def groups(approval: Approval) -> list[dict[str, Any]]:

@@ -12,7 +12,7 @@ from approvals.models import Approval, StandingPermission
 
 
 def limit(title: str, bounds: dict[str, Any]) -> str:
-    changes = [wording.translated(group).replace("%(name)s", name) for group, name in bounds["changes"]]
+    changes = [wording.with_name(group, name) for group, name in bounds["changes"]]
     if changes:
         return _("Only these changes: %(changes)s.") % {"changes": _(", ").join(changes)}
     names = {"action": wording.translated(title), "people": _(", ").join(bounds["recipients"])}

@@ -26,6 +26,11 @@ def translated(message: str) -> str:
     return _(message) if message else ""  # The empty message's translation is the catalogue's header.
 
 
+def with_name(message: str, name: str) -> str:
+    """A stored message id, which may have a %(name)s, and any other percent sign."""
+    return translated(message).replace("%(name)s", name)
+
+
 def label(fact: Fact) -> str:
     return fact.label if fact.own_label else translated(fact.label)
 
@@ -57,7 +62,7 @@ def origin(source: Origin, requester: str = "") -> str:
 
 
 def _place(source: Origin) -> str:
-    place = translated(source.source).replace("%(name)s", source.name) or _("something the assistant read")
+    place = with_name(source.source, source.name) or _("something the assistant read")
     return _(", ").join([place, moment(source.at)]) if source.at else place
 
 
@@ -77,7 +82,7 @@ def warnings(card: Preview, requester: str = "") -> list[tuple[str, str]]:
     if Mark.DESTRUCTIVE in card.marks:
         found.append(("danger", _("This can destroy something, and may be impossible to undo.")))
     for caution in card.cautions:
-        sentence = translated(caution.message).replace("%(name)s", caution.name)
+        sentence = with_name(caution.message, caution.name)
         found.append(("danger" if caution.grave else "warning", sentence))
     if card.publication and card.publication.public:
         found.append(

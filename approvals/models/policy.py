@@ -22,6 +22,7 @@ MARKS = [
 ]
 LONGEST_PERMISSION = timedelta(days=30)
 USES_OF_A_PERMISSION = 50
+ONE_PATTERN = RegexValidator(r"^[^\s,]+\Z", _("A pattern has no spaces or commas. Add one rule for each."))
 
 
 def names(pattern: str, action: str, kind: str = "") -> bool:
@@ -43,7 +44,7 @@ class Rule(models.Model):
     pattern = models.CharField(
         _("action"),
         max_length=200,
-        validators=[RegexValidator(r"^[^\s,]+\Z", _("A pattern has no spaces or commas. Add one rule for each."))],
+        validators=[ONE_PATTERN],
         help_text=_("An action's name, such as send_email. * stands for anything: github_*, sandbox.tool.*"),
     )
     mark = models.CharField(
@@ -118,7 +119,7 @@ class StandingRule(models.Model):
     pattern = models.CharField(
         _("action"),
         max_length=200,
-        validators=[RegexValidator(r"^[^\s,]+\Z", _("A pattern has no spaces or commas. Add one rule for each."))],
+        validators=[ONE_PATTERN],
         help_text=_("Such as organize_emails or send_email. Of the rules that name an action, the newest holds."),
     )
     allowed = models.BooleanField(_("people may permit it"), default=True)

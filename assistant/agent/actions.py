@@ -87,7 +87,7 @@ def delete_conversation(conversation: Conversation) -> None:
 
 def stop_all_of(user: User, by: User | None = None) -> None:
     """The agent's part of an offboarding."""
-    busy = Run.objects.filter(Q(ended_at=None) | Q(calls__isnull=False, calls__ended_at=None), user=user)
+    busy = Run.objects.filter(runs.UNFINISHED, user=user)
     conversation_ids: set[UUID] = set(busy.values_list("conversation_id", flat=True))
     for conversation_id in conversation_ids:
         with suppress(Conversation.DoesNotExist), changing(conversation_id) as transcript:
@@ -96,5 +96,5 @@ def stop_all_of(user: User, by: User | None = None) -> None:
 
 def _cancel_runs(transcript: Transcript, cause: Cause) -> None:
     roots = Run.objects.filter(conversation_id=transcript.id, root=None)
-    for run in roots.filter(Q(ended_at=None) | Q(calls__isnull=False, calls__ended_at=None)).distinct():
+    for run in roots.filter(runs.UNFINISHED).distinct():
         cancel_run(transcript, run, cause)

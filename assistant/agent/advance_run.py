@@ -22,7 +22,7 @@ def advance_run(run_id: str) -> None:
         if lease is None:
             return
         try:
-            with translation.override(lease.run.user.language or "en"):
+            with translation.override(lease.run.user.last_language):
                 _drive_or_fail(lease)
         except LeaseLost:
             log.info("run left to its new holder, or stopped")

@@ -83,7 +83,7 @@ def what_changed(approval: Approval, fresh: Preview) -> str:
     """Why a request is asked again. It names parts and quotes no values, as it also goes into the audit log."""
     old, new = provenance.untraced(approval.card), provenance.untraced(fresh)
     facts = [fact for fact in (*new.facts, *old.facts) if (fact in old.facts) != (fact in new.facts)]
-    with translation.override(approval.requester.language or "en"):
+    with translation.override(approval.requester.last_language):
         parts = list(dict.fromkeys(fact.label if fact.own_label else _(fact.label) for fact in facts))
         others = {"account": _("the account"), "body": _("the text"), "marks": _("the warnings")}
         others |= {"signature": _("the signature"), "attachments": _("the attachments"), "quote": _("the quoted mail")}

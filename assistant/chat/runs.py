@@ -16,6 +16,9 @@ from assistant.chat.models import CallStatus, Item, Kind, Run, RunStatus, State
 from assistant.chat.states import move
 from assistant.chat.transcript import Transcript
 
+# Active, or ended with a call that goes on. It joins the calls, so a run may be found more than once.
+UNFINISHED = Q(ended_at=None) | Q(calls__isnull=False, calls__ended_at=None)
+
 BACKLOG = Backlog(
     Run,
     wanted=lambda: Q(ended_at=None, status__in=[RunStatus.QUEUED, RunStatus.RUNNING]),

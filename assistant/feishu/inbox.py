@@ -7,7 +7,6 @@ import structlog
 from celery import signature
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
-from django.db.models import Q
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
@@ -19,7 +18,7 @@ from approvals.base.queue import enqueue
 from approvals.card import wording
 from approvals.models import Approval, Status
 from assistant.agent import actions as agent
-from assistant.chat import status
+from assistant.chat import runs, status
 from assistant.chat.models import Run
 from assistant.feishu import cards, linking, outbox
 from assistant.feishu.cards import Card
@@ -76,7 +75,7 @@ def _from_stranger(incoming: Incoming) -> Card:
     elif not linking.may_guess(incoming.open_id):
         text = gettext_noop("Too many wrong codes. Wait 15 minutes, then get a new one.")
     elif link := linking.redeem(digest, incoming.open_id):
-        with translation.override(link.user.language or "en"):
+        with translation.override(link.user.last_language):
             text = _("Linked to the Deputy account of %(name)s (%(login)s). If that is not you, send /unlink.")
             return cards.note(f"{text % {'name': link.user, 'login': link.user.username}}\n\n{_help()}")
     else:
@@ -130,9 +129,8 @@ def _new(link: Link) -> Card:
 
 def _stop(link: Link) -> Card:
     """The current answer; or, when there is none, all that earlier messages here have left to go on."""
-    unfinished = Q(ended_at=None) | Q(calls__isnull=False, calls__ended_at=None)
     threads = link.threads.values("conversation")
-    live = list(Run.objects.filter(unfinished, conversation__in=threads, root=None).distinct())
+    live = list(Run.objects.filter(runs.UNFINISHED, conversation__in=threads, root=None).distinct())
     current = [run for run in live if run.is_active and run.conversation_id == link.conversation_id]
     # In one order, since each conversation stays locked until the reply is stored.
     chosen = sorted(current or live, key=lambda run: run.conversation_id)

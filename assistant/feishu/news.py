@@ -49,7 +49,7 @@ def collect(conversation_id: UUID | str) -> None:
         return
     unannounced = UNANNOUNCED.filter(run__conversation=thread.pk).values("item")
     changed = Item.objects.filter(Q(seq__gt=thread.seq) | Q(pk__in=unannounced), conversation=thread.pk)
-    with translation.override(thread.link.user.language or "en"):
+    with translation.override(thread.link.user.last_language):
         for item in changed.filter(state=State.DONE).select_related("run", "call__approval"):
             for news in _news_of(item):
                 card = news.card if item.run and _concerns_feishu(item.run) else None

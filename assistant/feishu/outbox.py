@@ -84,7 +84,7 @@ def _point_to_deputy(outgoing: Outgoing) -> bool:
     """Feishu's content audit can refuse a card for a mail address in it. Nobody should wait for that card in vain."""
     if not (thread := Thread.objects.filter(outgoing=outgoing).select_related("link__user").first()):
         return True
-    with translation.override(thread.link.user.language or "en"):
+    with translation.override(thread.link.user.last_language):
         pointer = cards.pointer(_("Feishu would not take my message. You can read it in Deputy."), thread.pk)
     if pointer == outgoing.card:
         return True

@@ -1,6 +1,7 @@
 import uuid
 from zoneinfo import ZoneInfo
 
+from django.conf import settings
 from django.contrib.auth.models import AbstractUser, Group
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -34,6 +35,10 @@ class User(AbstractUser):
     def is_provisioned(self) -> bool:
         """Whether SCIM keeps this person."""
         return hasattr(self, "provisioned") and self.provisioned.scim_id is not None
+
+    @property
+    def last_language(self) -> str:
+        return self.language or settings.LANGUAGE_CODE
 
     @property
     def zone(self) -> ZoneInfo:

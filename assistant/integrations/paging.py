@@ -95,7 +95,7 @@ def take(
             if position < start:
                 continue
             entry = show(item)
-            room -= _size(entry) + 2
+            room -= size(entry) + 2
             if len(taken) == limit or (taken and room < 0):
                 known = len(items) if isinstance(items, Sized) else told.get("total") or "more"
                 return Slice(taken, shown, _covers(start, len(taken), known) | _more(position))
@@ -121,7 +121,7 @@ def take_text(name: str, text: str, page: str, length: int = PAGE_CHARACTERS - 4
     start = 0 if page == "1" else int(page or 0)
     if start > len(text):
         raise ToolError("That page lies past the end of the text.")
-    while _size(text[start : start + length]) > PAGE_CHARACTERS:
+    while size(text[start : start + length]) > PAGE_CHARACTERS:
         length = length * 3 // 4
     notes = _more(start + length) if start + length < len(text) else {}
     return notes | {name: text[start : start + length]}
@@ -131,5 +131,6 @@ def _more(position: int) -> dict[str, str]:
     return {"next_page": str(position), "note": f'There is more. Call again with page="{position}".'}
 
 
-def _size(value: Any) -> int:
+def size(value: Any) -> int:
+    """In characters of a result."""
     return len(json.dumps(value, ensure_ascii=False))

@@ -6,7 +6,6 @@ from datetime import datetime
 import structlog
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
-from django.db.models import Q
 from django.utils import formats, timezone, translation
 from django.utils.translation import gettext as _
 
@@ -15,7 +14,7 @@ from approvals.base.errors import Conflict, Problem
 from approvals.base.phrases import phrase
 from assistant.agent import cancel_run
 from assistant.agent.start_run import start_run
-from assistant.chat import status
+from assistant.chat import runs, status
 from assistant.chat.models import Conversation, Kind, Run
 from assistant.chat.transcript import changing
 from assistant.schedules import actions, judging, times, today
@@ -82,7 +81,7 @@ def _start(row: Schedule, due_at: datetime) -> Run:
     user = row.user
     if earlier := last_run(row):
         _make_way(earlier, archive=row.is_today)
-    with translation.override(user.language or "en"):
+    with translation.override(user.last_language):
         day = formats.date_format(timezone.localtime(timezone=row.zone), _("j M, H:i"))
         run = start_run(
             user,
@@ -104,7 +103,7 @@ def _make_way(earlier: Run, *, archive: bool) -> None:
     if conversation.items.filter(kind=Kind.USER).count() > 1:
         return
     # To lock a chat is to move it up the person's list, so one with nothing open is not touched.
-    if conversation.runs.filter(Q(ended_at=None) | Q(calls__isnull=False, calls__ended_at=None)).exists():
+    if conversation.runs.filter(runs.UNFINISHED).exists():
         with suppress(Conversation.DoesNotExist), changing(conversation.pk) as transcript:
             latest = status.latest_run(conversation)
             if latest and status.shown_status(latest) in status.BUSY:

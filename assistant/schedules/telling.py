@@ -47,7 +47,7 @@ def mail(firing_id: int) -> None:
     if firing is None:
         return
     user = firing.schedule.user
-    with translation.override(user.language or "en"):
+    with translation.override(user.last_language):
         subject = sentence(firing)
         body = f"{subject}\n\n{link(firing)}\n"
     headers = {"Auto-Submitted": "auto-generated"}

@@ -95,7 +95,7 @@ def _find(context: Context, args: DeleteSchedule) -> Schedule:
 
 def _card(context: Context, schedule: Schedule, title: str, done: str, next_times: list[Fact]) -> Preview:
     bound = {"cron": schedule.cron, "zone": schedule.zone_name}
-    with translation.override(context.user.language or "en"):
+    with translation.override(context.user.last_language):
         name = Fact(label=NAME, value=schedule.title, quoted=True)
         when = [Fact(label=WHEN, value=f"{times.in_words(schedule.cron)} ({schedule.zone_name})"), *next_times]
         prompt = schedule.request

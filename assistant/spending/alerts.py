@@ -57,7 +57,7 @@ def send() -> None:
         if not due.filter(pk=mail.pk).update(due_at=timezone.now() + RETRY):
             continue  # Another worker has it.
         try:
-            with translation.override(mail.recipient.language or settings.LANGUAGE_CODE):
+            with translation.override(mail.recipient.last_language):
                 message = _message(mail.alert, mail.recipient)
             with long_call():
                 notices.mail_server().send_messages([message])

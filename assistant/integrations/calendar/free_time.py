@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 from pydantic import Field
 from tzlocal.windows_tz import win_tz
 
+from assistant.identity.actions import time_zones
 from assistant.integrations import graph, times
 from assistant.integrations.addresses import Addresses
 from assistant.integrations.graph import Resource
@@ -45,7 +46,7 @@ class Hours(Resource):
     @property
     def zone(self) -> ZoneInfo | None:
         name = win_tz.get(self.time_zone.name, self.time_zone.name)
-        return ZoneInfo(name) if name in available_timezones() else None
+        return ZoneInfo(name) if name in time_zones().values() else None
 
     def hold(self, start: datetime, end: datetime, zone: tzinfo) -> bool:
         """A shift that ends before it starts runs over midnight."""

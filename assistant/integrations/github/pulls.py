@@ -1,6 +1,5 @@
 """Reading a pull request: an overview that fits one result, and each of its parts in full."""
 
-import json
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Annotated, Any, Literal
@@ -135,7 +134,7 @@ def _add_diffs(files: list[File], shown: list[JSON]) -> int:
     """Add each whole diff that fits, and count those that do not."""
     room, lacking = ROOM["diffs"], 0
     for file, entry in zip(files, shown, strict=False):
-        if file.patch and (size := _size(file.patch)) <= room:
+        if file.patch and (size := paging.size(file.patch)) <= room:
             entry["diff"], room = file.patch, room - size
         elif file.patch:
             lacking += 1
@@ -188,11 +187,7 @@ def _verdicts(remarks: list[Remark], commit: str) -> list[str]:
 def _fitting(entries: Iterable[JSON], room: int) -> list[JSON]:
     taken = []
     for entry in entries:
-        if (room := room - _size(entry)) < 0:
+        if (room := room - paging.size(entry)) < 0:
             break
         taken.append(entry)
     return taken
-
-
-def _size(value: Any) -> int:
-    return len(json.dumps(value, ensure_ascii=False))

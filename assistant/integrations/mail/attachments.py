@@ -1,5 +1,6 @@
 """A mail's attachments."""
 
+from itertools import islice
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -35,9 +36,8 @@ class ReadAttachment(Args):
     """Read a mail's attachment."""
 
     email_id: MailId
-    attachment_id: Annotated[str, Field(max_length=1000), ATTACHMENT] = (
-        ""  # Or its name; or nothing, if it has only one.
-    )
+    # Or its name; or nothing, if the mail has only one.
+    attachment_id: Annotated[str, Field(max_length=1000), ATTACHMENT] = ""
     page: paging.Page = ""
 
 
@@ -46,7 +46,7 @@ def of(api: Api, mail_id: str) -> list[Attachment]:
         api, Attachment, "me", "messages", mail_id, "attachments", params={"$select": "id,name,size,isInline"}
     )
     with graph.by_id():
-        return [each for each, _ in zip(listed, range(MOST), strict=False)]
+        return list(islice(listed, MOST))
 
 
 def shown(attachments: list[Attachment]) -> list[dict[str, Any]]:
