@@ -12,6 +12,7 @@ from django.utils.translation import gettext
 
 from approvals import owners, quorum
 from approvals.base.errors import Forbidden, Invalid
+from approvals.base.groups import require_group
 from approvals.base.phrases import phrase
 from approvals.models import DEFAULT_EXPIRY, KIND, Approval, Decider, Requirement, Rule, Switches
 from approvals.owners import Action
@@ -84,14 +85,7 @@ def parse_decider(text: str) -> tuple[Decider, Group | None]:
         raise Invalid(f"The decider must be requester, manager, admins, group:NAME or deny, not {text!r}.")
     if not name:
         return Decider(kind), None
-    return Decider.GROUP, find_group(name)
-
-
-def find_group(name: str) -> Group:
-    group = Group.objects.filter(name=name).first() or Group.objects.filter(name__iexact=name).first()
-    if group is None:
-        raise Invalid(f"There is no group named {name!r}. Make it in the admin, or with `deputy users add --group`.")
-    return group
+    return Decider.GROUP, require_group(name)
 
 
 def warning(rule: Rule) -> str:

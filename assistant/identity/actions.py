@@ -12,8 +12,9 @@ from django.utils.translation import gettext as _
 
 from approvals.actions import note_role_change
 from approvals.audit import actions as audit
+from approvals.base import names
 from approvals.base.errors import Conflict, Invalid
-from assistant.identity import access, connections, hooks, keys, names, roles
+from assistant.identity import access, connections, hooks, keys, roles
 from assistant.identity import groups as group_actions
 from assistant.identity.models import Connection, User
 

@@ -1,6 +1,5 @@
 """Changes to groups. None is ever deleted: rules, models and servers are tied to them."""
 
-import unicodedata
 from collections.abc import Collection, Iterable
 from uuid import UUID
 
@@ -10,31 +9,26 @@ from django.utils.translation import gettext as _
 
 from approvals.audit import actions as audit
 from approvals.audit.apps import AUDITORS
+from approvals.base import names
 from approvals.base.errors import Conflict, Invalid
-from assistant.identity import access, names, roles
+from approvals.base.groups import find_group
+from assistant.identity import access, roles
 from assistant.identity.models import GroupProfile, User
 
 MOST_GROUPS = 2000
 LONGEST_NAME = 150
 
 
-def find(name: str) -> Group | None:
-    """Compared here, as SQLite knows the case of ASCII letters only. Older data may have both `SRE` and `sre`."""
-    wanted, known = _folded(name), Group.objects.order_by("pk").values_list("pk", "name")
-    alike = Group.objects.filter(pk__in=[pk for pk, other in known if _folded(other) == wanted]).order_by("pk")
-    return min(alike, key=lambda group: group.name != name.strip(), default=None)
-
-
 def named(name: str, by: User | None = None) -> Group:
     """Created if it is new."""
-    return find(name) or add(name, by)
+    return find_group(name) or add(name, by)
 
 
 def free_name(name: str, own: Group | None = None) -> str:
     name = names.visible(name)
     if not 0 < len(name) <= LONGEST_NAME:
         raise Invalid(_("A group's name needs 1 to %(limit)s visible characters.") % {"limit": LONGEST_NAME})
-    if (other := find(name)) and other != own:
+    if (other := find_group(name)) and other != own:
         raise Conflict(_("There is already a group named %(name)s.") % {"name": other.name})
     return name
 
@@ -106,7 +100,3 @@ def follow_claim(user: User, object_ids: Iterable[str]) -> None:
         user.listed_in.remove(*following)
         user.listed_in.add(*(profile for profile in following if str(profile.object_id) in claimed))
         roles.follow_directory([user])
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", names.visible(name)).casefold()

@@ -10,6 +10,7 @@ from scim2_models import UniquenessException
 from approvals.audit import actions as audit
 from approvals.audit.apps import AUDITORS
 from approvals.base.errors import Conflict
+from approvals.base.groups import find_group
 from assistant.identity import groups, roles
 from assistant.identity.models import GroupProfile, User
 from assistant.identity.provisioning import as_object_id
@@ -25,7 +26,7 @@ def records() -> QuerySet[GroupProfile]:
 def narrowed_by(attribute: str, value: str) -> Q:
     """An index's share of the filter `attribute eq value`."""
     if attribute == "displayname":
-        return Q(group=groups.find(_local_name(value)))
+        return Q(group=find_group(_local_name(value)))
     return Q(object_id=as_object_id(value)) if attribute == "externalid" else Q()
 
 
@@ -89,6 +90,6 @@ def _list(record: GroupProfile, members: set[User]) -> None:
 
 def _local_name(name: str) -> str:
     """Here, Auditors is a role. A department of that name must not get it by its name alone."""
-    found = groups.find(name)
+    found = find_group(name)
     is_role = found.name == AUDITORS if found else name.strip().lower() == AUDITORS.lower()
     return f"{AUDITORS} (directory)" if is_role else name

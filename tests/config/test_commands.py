@@ -67,3 +67,18 @@ def test_doctor_names_the_fix_for_a_database_that_is_down(tmp_path):
     result = down.run("doctor", check=False)
     assert (result.returncode, "Fix: Check DATABASE_URL" in result.stdout) == (1, True)
     assert "hunter2" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["policy", "add", "send_email", "--decider", "group:équipe"],
+        ["policy", "add", "send_email", "--decider", "deny", "--for", "équipe"],
+        ["budgets", "set", "5", "--group", "équipe"],
+        ["models", "add", "local", "--url", "https://model.example/v1", "--model", "m", "--group", "équipe"],
+    ],
+)
+def test_every_command_finds_a_group_whatever_the_case_of_its_letters(deputy, db, command):
+    deputy("groups", "add", "Équipe")
+    deputy(*command)
+    assert "Équipe" in deputy(command[0], "list")

@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from approvals import actions, owners, quorum, rules, standing
 from approvals.base.commands import Subcommands
 from approvals.base.errors import Invalid, Problem
+from approvals.base.groups import require_group
 from approvals.models import DEFAULT_EXPIRY, LONGEST_PERMISSION, USES_OF_A_PERMISSION, Rule, StandingRule, Switches
 from approvals.preview import Mark
 
@@ -57,7 +58,7 @@ class Command(Subcommands):
         rule = Rule(
             pattern=pattern.strip(), mark=when or "", decider=kind, group=group, quorum=quorum, expires_seconds=expires
         )
-        rule.name, rule.for_group = name.strip(), None if team is None else rules.find_group(team.strip())
+        rule.name, rule.for_group = name.strip(), None if team is None else require_group(team)
         try:
             actions.save_rule(rule)
         except ValidationError as error:

@@ -1,11 +1,11 @@
 import sys
 from typing import Any
 
-from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 
 from approvals.base.commands import Subcommands
 from approvals.base.errors import Invalid, Problem
+from approvals.base.groups import require_group
 from approvals.base.text import for_terminal
 from assistant.agent import model_check
 from assistant.llm import actions, endpoints, profiles
@@ -39,9 +39,7 @@ class Command(Subcommands):
         fields = {field: given[field] for field in ("url", "model", "profile", "api", "context")}
         row = LanguageModel(name=name, is_default=default, **fields)
         if group:
-            row.group = Group.objects.filter(name__iexact=group).first()
-            if row.group is None:
-                raise Invalid(f"There is no group named {group!r}.")
+            row.group = require_group(group)
         try:
             if price:
                 row.input_price, row.cached_price, row.output_price = Prices.parse(price)

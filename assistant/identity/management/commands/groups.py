@@ -6,6 +6,7 @@ from django.db.models import Count, Q
 from approvals.audit import actions as audit
 from approvals.base.commands import Subcommands
 from approvals.base.errors import Invalid
+from approvals.base.groups import require_group
 from assistant.identity import access, groups, provisioning
 from assistant.identity.models import GroupProfile
 
@@ -29,8 +30,7 @@ class Command(Subcommands):
     def change(self, name: str, role: str | None, object_id: str | None, **_: Any) -> None:
         """Change the role that a group grants, or the Entra group that it follows."""
         access.lock_admins(None)
-        if (group := groups.find(name)) is None:
-            raise Invalid(f"There is no group named {name!r}. `deputy groups list` shows which there are.")
+        group = require_group(name)
         if object_id and not provisioning.as_object_id(object_id.strip()):
             raise Invalid(f"{object_id!r} is not an object id. Copy it from the group's page in Entra.")
         profile = groups.profile_of(group)

@@ -3,6 +3,7 @@ from typing import Any
 from approvals.audit import actions as audit
 from approvals.base.commands import Subcommands
 from approvals.base.errors import Invalid
+from approvals.base.groups import find_group
 from assistant.identity import access, actions, groups, links, roles
 from assistant.identity.models import User
 from assistant.identity.sign_in.actions import free_methods
@@ -65,7 +66,7 @@ class Command(Subcommands):
         """Change a person's groups, their manager, or whether they are an admin."""
         access.lock_admins(None)  # What this leaves as it is must be read after any other change has ended.
         user = self.find_user(name)
-        hand, leaving = roles.by_hand(user), set(map(groups.find, leave))
+        hand, leaving = roles.by_hand(user), set(map(find_group, leave))
         if not leaving <= roles.held(user).groups:
             raise Invalid(f"{user.username} is not in every group that --leave names.")
         joined = frozenset(group for group in {*hand.groups, *map(groups.named, join)} if group not in leaving)

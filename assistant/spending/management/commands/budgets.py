@@ -1,10 +1,10 @@
 from typing import Any
 
-from django.contrib.auth.models import Group
 from django.core.management.base import CommandParser
 
 from approvals.base.commands import Subcommands
 from approvals.base.errors import Invalid
+from approvals.base.groups import require_group
 from approvals.base.text import for_terminal
 from assistant.spending import actions, budgets
 from assistant.spending.models import OF_A_GROUP, Budget, Scope
@@ -50,10 +50,7 @@ class Command(Subcommands):
         if scope == Scope.PERSON:
             key["user"] = self.find_user(options[scope])
         if scope in OF_A_GROUP:
-            name = options[scope].strip()
-            key["group"] = Group.objects.filter(name=name).first() or Group.objects.filter(name__iexact=name).first()
-            if key["group"] is None:
-                raise Invalid(f"There is no group named {name!r}.")
+            key["group"] = require_group(options[scope])
         return Budget.objects.filter(**key).first() or Budget(**key)
 
 
