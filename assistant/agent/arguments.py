@@ -14,8 +14,8 @@ from approvals.base.phrases import phrase
 from approvals.base.text import storable_json
 from assistant.agent.prompt import definitions
 from assistant.chat import handles
-from assistant.chat.calls import as_data
 from assistant.tools import Args, ThingKind, Tool, ToolError, advice
+from assistant.tools.results import as_data
 
 JSON = dict[str, Any]
 SCALARS: dict[Any, Any] = {"integer": int, "number": int | float, "boolean": bool}

@@ -4,6 +4,7 @@ from assistant.agent import cancel_run
 from assistant.chat import calls, runs, status
 from assistant.chat.models import CallStatus, Run, RunStatus, ToolCall
 from assistant.chat.transcript import Transcript
+from assistant.tools.results import as_data
 
 
 def complete(transcript: Transcript, run: Run) -> None:
@@ -11,7 +12,7 @@ def complete(transcript: Transcript, run: Run) -> None:
     if run.root_id is None:
         runs.follow_up(transcript, run.user_id)
     else:
-        answer = f"The sub-agent finished, and says: {calls.as_data(status.response(run)[:20_000])}"
+        answer = f"The sub-agent finished, and says: {as_data(status.response(run)[:20_000])}"
         _report(transcript, run, CallStatus.SUCCEEDED, answer)
 
 

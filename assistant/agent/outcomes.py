@@ -9,11 +9,11 @@ from approvals.base.phrases import phrase, told_as
 from approvals.base.text import storable_json
 from approvals.models import Approval, Outcome, Status
 from assistant.chat import handles
-from assistant.chat.calls import RESULT_LIMIT, as_data
 from assistant.chat.models import CallStatus, ToolCall
 from assistant.chat.transcript import Transcript
 from assistant.tools import Result
 from assistant.tools.advice import with_advice
+from assistant.tools.results import RESULT_LIMIT, as_data
 
 BROKE = phrase("The tool broke. An admin finds the cause in Deputy's log.")
 

@@ -30,6 +30,7 @@ from assistant.chat.transcript import Transcript
 from assistant.identity import retries
 from assistant.identity.errors import NeedsConnection, NeedsScope, OutcomeUnknown, ServiceError
 from assistant.tools import Args, Context, GuardedTool, NotDone, Result, Started, ToolError
+from assistant.tools.results import as_data
 
 log = structlog.get_logger(__name__)
 
@@ -250,7 +251,7 @@ def _report_not_done(approval: Approval, call: ToolCall, detail: str) -> None:
     with calls.changing_call(call.pk) as (transcript, call):
         overdue = call.ended_at is not None and call.ended_at <= timezone.now() - UNDER_WAY
         if overdue and approvals.record_outcome(approval, Outcome.FAILED, detail):
-            result = phrase("Approved, but it failed: %(cause)s", cause=told_as(detail, calls.as_data(detail)))
+            result = phrase("Approved, but it failed: %(cause)s", cause=told_as(detail, as_data(detail)))
             calls.store_result(transcript, call, CallStatus.FAILED, result)
             calls.give_notice(transcript, call)
 

@@ -7,7 +7,7 @@ from django.db import InterfaceError, OperationalError
 
 from approvals import rules
 from approvals.audit import actions as audit
-from approvals.base.errors import Problem
+from approvals.base.errors import Problem, TooLarge
 from approvals.base.long_calls import long_call
 from approvals.base.phrases import phrase
 from approvals.base.text import storable
@@ -17,8 +17,10 @@ from assistant.agent.lease import Lease, LeaseLost
 from assistant.chat import calls, handles
 from assistant.chat.models import CallStatus, Run, ToolCall, Wait
 from assistant.chat.states import IllegalMove
+from assistant.files.reading import Unreadable
 from assistant.identity.errors import NeedsConnection, OutcomeUnknown, ServiceError
 from assistant.tools import Args, Context, GuardedTool, ReadTool, Started, ToolError
+from assistant.tools.results import as_data
 
 log = structlog.get_logger(__name__)
 
@@ -54,8 +56,8 @@ def _call(lease: Lease, call: ToolCall) -> None:
             return calls.wait(transcript, call, Wait.CONNECTION, need=contexts.describe_need(need))
     except rules.Refused as refusal:
         status, result = CallStatus.CANCELLED, phrase("Refused, so nothing was done: %(refusal)s", refusal=refusal)
-    except (ServiceError, OutcomeUnknown) as error:  # These quote the other system.
-        status, result = CallStatus.FAILED, outcomes.failure(calls.as_data(str(error)))
+    except (ServiceError, OutcomeUnknown, Unreadable, TooLarge) as error:  # These quote a service, or a file's name.
+        status, result = CallStatus.FAILED, outcomes.failure(as_data(str(error)))
     except (ToolError, Problem) as error:
         status, result = CallStatus.FAILED, outcomes.failure(error)
     except Exception:

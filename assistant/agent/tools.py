@@ -12,6 +12,7 @@ from assistant.chat import calls, runs
 from assistant.chat.models import Kind, Run, ToolCall
 from assistant.integrations import paging
 from assistant.tools import NO_SOURCE, Args, Context, ReadTool, Result, Started, ToolError
+from assistant.tools.results import unmarked
 
 MOST_FOUND_AT_ONCE = 5
 RESULT_PAGE = 8000  # Characters. Less than a first result may have, as room is short by now.
@@ -69,7 +70,7 @@ def read_result(context: Context, args: ReadResult) -> Result:
     ids = ToolCall.objects.filter(run__conversation=conversation, ended_at__isnull=False).only("pk")
     if not (call := next((call for call in ids if history.call_id(call) == args.result_id.strip()), None)):
         raise ToolError("There is no such result. Give the result_id that stands in its place.")
-    page = paging.take_text("text", calls.unmarked(call.result), args.page, RESULT_PAGE)
+    page = paging.take_text("text", unmarked(call.result), args.page, RESULT_PAGE)
     return Result(f"{page['text']}\n{page.get('note', '')}".strip(), [NO_SOURCE])  # The first result names them.
 
 

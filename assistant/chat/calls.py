@@ -9,13 +9,11 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.base.phrases import told_as
 from approvals.base.text import storable
 from assistant.chat import runs, signals, states
 from assistant.chat.models import CallStatus, Conversation, Kind, ToolCall, Wait
 from assistant.chat.transcript import Transcript, changing
-
-RESULT_LIMIT = 30_000
+from assistant.tools.results import as_data, cut_result
 
 
 @contextmanager
@@ -87,31 +85,3 @@ finish = deliver_task_result  # The name that extensions know.
 def _move(transcript: Transcript, call: ToolCall, status: CallStatus, **fields: Any) -> None:
     states.move(call, status, **{"wait": "", "need": {}, **fields})
     transcript.change(call.item_id)
-
-
-def as_data(text: str) -> str:
-    """Mark text that others wrote. It cannot close the mark itself; in JSON, the escape even means the same."""
-    inside = text.replace("</data", "<\\/data")
-    return told_as(text, f"<data>{_cut(inside, RESULT_LIMIT - len('<data></data>'))}</data>")
-
-
-def unmarked(result: str) -> str:
-    """A result without the marks that tell the model it is data."""
-    before, mark, rest = result.partition("<data>")
-    inside, end, after = rest.rpartition("</data>")
-    return before + inside.replace("<\\/data", "</data") + after if mark and end else result
-
-
-def cut_result(result: str, limit: int = RESULT_LIMIT) -> str:
-    """A mark that the cut leaves open is closed, or all that follows would count as data."""
-    if len(result) <= limit:
-        return result
-    short = _cut(result, limit - len("</data>"))
-    return short + "</data>" if short.rfind("<data>") > short.rfind("</data>") else short
-
-
-def _cut(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    notice = f"\n[Cut here: the whole was {len(text):,} characters. Ask for less at a time.]"
-    return text[: max(limit - len(notice), 0)] + notice

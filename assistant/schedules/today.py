@@ -13,10 +13,10 @@ from django.utils import timezone
 
 from approvals.models import Approval, Outcome
 from assistant.agent.prompt import offer
-from assistant.chat.calls import unmarked
 from assistant.chat.models import CallStatus, Handle, Run, ToolCall
 from assistant.identity import connections
 from assistant.identity.models import User
+from assistant.tools.results import unmarked
 
 JSON = dict[str, Any]
 PROVIDER = "microsoft"

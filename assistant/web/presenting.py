@@ -14,10 +14,10 @@ from approvals.card import wording
 from approvals.preview import Preview
 from assistant.agent import catalog
 from assistant.chat import notes
-from assistant.chat.calls import unmarked
 from assistant.chat.models import CallStatus, Conversation, Item, Kind, Run, State, ToolCall, Wait
 from assistant.identity.models import User
 from assistant.tools import advice
+from assistant.tools.results import unmarked
 from assistant.web import citations, markdown
 from assistant.web.changes import items_of
 

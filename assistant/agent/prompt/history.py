@@ -11,9 +11,9 @@ from typing import Any
 
 from assistant import sql
 from assistant.agent.prompt.offer import FIND_TOOLS, READ_RESULT
-from assistant.chat.calls import as_data, cut_result
 from assistant.chat.models import CallStatus, Item, Kind, Run, State, ToolCall
 from assistant.llm.prices import estimate
+from assistant.tools.results import as_data, cut_result
 
 Message = dict[str, Any]
 

@@ -7,9 +7,9 @@ from django.utils.translation import gettext_noop
 
 from approvals.preview import Origin
 from assistant.agent.provenance.evidence import Evidence, whole
-from assistant.chat.calls import as_data
 from assistant.integrations import organisation
 from assistant.tools import Person, Source, ToolError
+from assistant.tools.results import as_data
 
 COLLEAGUE = gettext_noop("a colleague who wrote to you")
 # English and Chinese for naming someone without meaning to write to them: "the mail from X", "what X wrote".

@@ -11,6 +11,8 @@ from assistant.identity.client import Api, Verbatim
 from assistant.integrations import file_results, graph, paging
 from assistant.integrations.mail.messages import MailId
 from assistant.tools import Args, Context, Result, Thing, ThingKind, ToolError
+from assistant.tools.advice import with_advice
+from assistant.tools.results import as_data
 
 ATTACHMENT = ThingKind("a", "an attachment", "get_email", takes_names=True)
 MOST = 100
@@ -55,7 +57,9 @@ def shown(attachments: list[Attachment]) -> list[dict[str, Any]]:
 
 def download(api: Api, mail_id: str, attachment: Attachment) -> bytes:
     if attachment.is_link:
-        raise ToolError(phrase("%(name)s is only a link to a file. Search for that file.", name=attachment.name))
+        raise reading.Unreadable(
+            phrase("%(name)s is only a link to a file. Search for that file.", name=attachment.name)
+        )
     reading.check_size(attachment.name, attachment.size)
     path = ("me", "messages", mail_id, "attachments", attachment.id, Verbatim("$value"))
     return api.request("GET", *path, headers=graph.HEADERS | {"Accept": "*/*"}, max_bytes=reading.LARGEST).content
@@ -66,10 +70,10 @@ def read_attachment(context: Context, args: ReadAttachment) -> Result:
     files = [each for each in there if not each.is_inline] or there
     named = [each for each in there if args.attachment_id in (each.id, each.name)]
     if len(chosen := named or (files if not args.attachment_id else [])) != 1:
-        names = "; ".join(each.name[:200] for each in there)
+        if not there:
+            raise ToolError(phrase("That mail has no attachment."))
+        names = as_data("; ".join(each.name[:200] for each in there))
         raise ToolError(
-            f"Give one of its attachments as attachment_id: {names}"
-            if there
-            else phrase("That mail has no attachment.")
+            with_advice(phrase("It is not clear which attachment is meant."), f"one of these as attachment_id: {names}")
         )
     return file_results.of_bytes(context, chosen[0].thing, download(context.api, args.email_id, chosen[0]), args.page)
