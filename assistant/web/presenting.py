@@ -21,6 +21,8 @@ from assistant.tools.results import unmarked
 from assistant.web import citations, markdown
 from assistant.web.changes import items_of
 
+LONGEST_EXPORT = 20_000_000  # Characters. The file is made harmless as a whole, in memory.
+
 
 def call_of(item: Item) -> ToolCall | None:
     """The call that an item shows, or that a notice is about."""
@@ -111,6 +113,16 @@ def _call_context(call: ToolCall) -> dict[str, Any]:
 
 def export(conversation: Conversation) -> Iterator[str]:
     """What was said, one line for each step, and each card as it was last edited."""
+    room = LONGEST_EXPORT
+    for part in _exported(conversation):
+        if (room := room - len(part)) < 0:
+            note = _("This file ends here, at its limit of %(limit)s characters. The rest is in the chat.")
+            yield f"\n> {note % {'limit': f'{LONGEST_EXPORT:,}'}}\n"
+            return
+        yield part
+
+
+def _exported(conversation: Conversation) -> Iterator[str]:
     yield "# " + (conversation.title or _("Untitled chat")) + "\n"
     speaker = ""
     for item in items_of(conversation.pk).exclude(state=State.DISCARDED).iterator():

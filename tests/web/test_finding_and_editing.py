@@ -5,6 +5,7 @@ from approvals import actions as approvals
 from approvals.base.errors import Invalid
 from assistant.chat.access import conversations_of
 from assistant.demo.model import Calls, Say
+from assistant.web import presenting
 from tests.support.calls import mail
 
 
@@ -23,6 +24,16 @@ def test_an_edited_mail_is_found_and_exported_as_it_went_out(chat, client):
     client.force_login(chat.user)
     exported = client.get(f"/chat/{chat.conversation.pk}/export/").text
     assert "> - Subject: École\n>\n> Zebra crossing\n>\n> 预算\n" in exported
+
+
+def test_an_export_past_its_limit_says_where_it_ends(chat, client, monkeypatch):
+    monkeypatch.setattr(presenting, "LONGEST_EXPORT", 200)
+    chat.say("Hello", Say("First answer"))
+    chat.say("More", Say("Second answer. " * 20))
+    client.force_login(chat.user)
+    exported = client.get(f"/chat/{chat.conversation.pk}/export/").text
+    assert ("First answer" in exported, "Second answer" in exported) == (True, False)
+    assert exported.endswith("at its limit of 200 characters. The rest is in the chat.\n")
 
 
 @pytest.mark.scaled
