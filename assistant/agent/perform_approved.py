@@ -82,7 +82,9 @@ def perform_approved(approval_id: str) -> None:
 def _take(lease: Lease) -> Approval | None:
     if not lease.take(BACKLOG.wanted()):
         return None
-    approval = Approval.objects.select_related("requester", "call__run").filter(pk=lease.pk, lease=lease.token).first()
+    approval = (
+        Approval.objects.select_related("requester", "call__run").filter(pk=str(lease.pk), lease=lease.token).first()
+    )
     if approval is None:
         return None
     at_work = Approval.objects.filter(leases.held(BACKLOG.until), requester=approval.requester_id).count()

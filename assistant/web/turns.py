@@ -29,7 +29,10 @@ class Turns:
             end_turn()
             await send(event)
 
-        await self.application(scope, receive, answer)
+        try:
+            await self.application(scope, receive, answer)
+        finally:
+            end_turn()
 
     async def take(self) -> Callable[[], None]:
         """Gives the function that ends the turn, which may be called again."""

@@ -1,9 +1,11 @@
 import contextlib
+from collections import deque
 
 import pytest
 from django.db import IntegrityError, OperationalError, connection, transaction
 
 from assistant.monitoring.models import Sample
+from config.sqlite import base
 from tests.support.installation import SCALED
 
 pytestmark = pytest.mark.skipif(SCALED, reason="about SQLite")
@@ -46,3 +48,25 @@ def test_a_writer_that_waits_too_long_is_told_that_the_database_is_locked(other_
     with transaction.atomic():
         refusal = other_write()
     assert (type(refusal), str(refusal)) == (OperationalError, "database is locked")
+
+
+@pytest.fixture
+def idle(transactional_db, monkeypatch):
+    monkeypatch.setattr(base, "_idle", kept := deque())
+    yield kept
+    for each in kept:
+        each.close()
+
+
+def test_a_server_hands_one_threads_connection_to_the_next(idle, race):
+    def used():
+        Sample.objects.count()
+        return connection.connection
+
+    [first] = race(used)
+    assert (race(used), list(idle)) == ([first], [first])
+
+
+def test_a_connection_with_an_open_transaction_is_handed_to_nobody(idle):
+    close_in_a_transaction()
+    assert (list(idle), Sample.objects.count()) == ([], 0)

@@ -5,7 +5,7 @@ things that the person has written there before: after a crash, any other such t
 """
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from django.utils.translation import gettext_noop
 from pydantic import Field, model_validator
@@ -77,7 +77,11 @@ def preview_issue(context: Context, args: CreateIssue) -> Preview:
     cautions = _repeats(earlier, gettext_noop("You have opened an issue with this title there before."))
     if args.labels and repo.is_read_only:
         cautions.append(Caution(message=gettext_noop("GitHub will drop the labels, as you have no push access there.")))
-    wording = {"title": gettext_noop("Open an issue"), "done": gettext_noop("Opened"), "body": args.body}
+    wording: dict[str, Any] = {
+        "title": gettext_noop("Open an issue"),
+        "done": gettext_noop("Opened"),
+        "body": args.body,
+    }
     return publishing.card(repo, facts, cautions, {"earlier": _ids(earlier)}, **wording)
 
 
@@ -117,7 +121,11 @@ def preview_comment(context: Context, args: Comment) -> Preview:
         )
     earlier = _like_comments(context, repo, args)
     cautions = _repeats(earlier, gettext_noop("You have posted this very text there before."))
-    wording = {"title": gettext_noop("Comment on GitHub"), "done": gettext_noop("Posted"), "body": args.body}
+    wording: dict[str, Any] = {
+        "title": gettext_noop("Comment on GitHub"),
+        "done": gettext_noop("Posted"),
+        "body": args.body,
+    }
     facts = _about(thread, is_pull=thread.pull_request is not None)
     return publishing.card(repo, facts, cautions, {"earlier": _ids(earlier)}, **wording)
 
@@ -155,7 +163,7 @@ def preview_review(context: Context, args: Review) -> Preview:
         )
         cautions.append(Caution(message=message, name=pull.head.sha[:7], grave=True))
     facts = [*_about(pull, is_pull=True), Fact(label=gettext_noop("Commit"), value=commit[:7], quoted=True)]
-    wording = {"title": VERDICTS[args.verdict][0], "done": gettext_noop("Posted"), "body": args.body}
+    wording: dict[str, Any] = {"title": VERDICTS[args.verdict][0], "done": gettext_noop("Posted"), "body": args.body}
     return publishing.card(repo, facts, cautions, {"earlier": _ids(earlier), "commit": commit}, **wording)
 
 
