@@ -54,6 +54,7 @@ def test_a_writer_that_waits_too_long_is_told_that_the_database_is_locked(other_
 def idle(transactional_db, monkeypatch):
     monkeypatch.setattr(base, "_idle", kept := deque())
     yield kept
+    monkeypatch.setattr(base, "_idle", None)
     for each in kept:
         each.close()
 
