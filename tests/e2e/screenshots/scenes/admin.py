@@ -1,7 +1,7 @@
 from assistant.demo.people import People
 from tests.e2e.screenshots.camera import PHONE
 from tests.e2e.screenshots.scenes.cards import WITH_AN_ADMIN
-from tests.e2e.screenshots.visitor import DECIDE, ENDED, Visitor
+from tests.e2e.screenshots.visitor import DECIDE, Visitor
 from tests.support import provisioner
 
 FIRST_ROW = "#result_list tbody a"
@@ -76,16 +76,17 @@ def services(stage):
 def budgets(stage):
     bob = stage.person("bob").ask("word " * 3000)
     root = stage.person("root").go("/admin/spending/budget/").shoot("admin-budgets-empty")
-    root.go("/admin/spending/budget/add/").fill(scope="person", amount="0.02").click("[name=_save]")
+    spent = root.go("/admin/chat/usage/").page.locator("tr:has-text('Bob Okafor') td").last.inner_text()
+    amount = f"{float(spent.lstrip('<')) + 0.02:.2f}"
+    root.go("/admin/spending/budget/add/").fill(scope="person", amount=amount).click("[name=_save]")
     root.shoot("admin-budget-refused").page.select_option("#id_user", label="bob (Bob Okafor)")
     root.click("[name=_save]").see(".standings")
     root.go("/admin/spending/budget/add/").fill(scope="everyone", amount="500").click("[name=_save]")
     while not bob.page.locator(".answer-warning").count():
         bob.ask("word " * 600)
     bob.shoot("budget-warning")
-    stage.expected.append("429")
-    while not bob.page.locator("#hint:visible").count():
-        bob.ask("word " * 600, f"{ENDED}, #hint:visible")
+    while not bob.page.locator(".chat[data-status=failed]").count():
+        bob.ask("word " * 600)
     bob.shoot("budget-stop").go("/account/").shoot("budget-account")
     root.go("/admin/spending/budget/").shoot("admin-budgets")
     root.go("/admin/chat/usage/").shoot("admin-usage").fill(by="group").click(".filters .primary")
