@@ -112,10 +112,9 @@ def _requests_of(user: Any) -> QuerySet[Approval]:
 
 def _describe_request(approval: Approval) -> Description:
     card = approval.card
-    values = [fact.value for fact in card.facts[:3]] or [card.body]
     return Description(
         wording.translated(card.title),
-        " · ".join(Truncator(" ".join(value[:1000].split())).chars(80) for value in values),
+        " · ".join(Truncator(" ".join(value[:1000].split())).chars(80) for value in card.gist),
         wording.wait_of(approval),
         approval.get_absolute_url(),
         expires_at=approval.expires_at if approval.is_open else None,

@@ -137,3 +137,8 @@ class Preview(Frozen):
     @property
     def text(self) -> str:
         return f"{self.body}\n\n{self.signature}".lstrip("\n") if self.signature else self.body
+
+    @property
+    def gist(self) -> list[str]:
+        """A few values by which to know it in a list."""
+        return [fact.value for fact in self.facts[:3]] or [item.title for item in self.items[:3]] or [self.body]

@@ -15,7 +15,6 @@ class StandInForm(DatedForm):
     person = PersonField(label=_("Who stands in"), widget=forms.TextInput({"placeholder": _("name or address")}))
     since = DayOrTimeField(label=_("First day"), required=False, initial=timezone.localdate)
     until = DayOrTimeField(label=_("Last day"))
-    field_order = ["person"]
 
     def save(self, approver: Any, by: Any = None) -> StandIn:
         person = quorum.people().filter(pk=self.cleaned_data["person"]).first()

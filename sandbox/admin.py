@@ -10,10 +10,11 @@ from django.utils.translation import ngettext
 
 from approvals.access import is_admin
 from approvals.base.admin import ListedFiltersOnly, ReadOnly
+from approvals.base.money import money
 from sandbox import actions as task_actions
 from sandbox.models import Task
 
-LISTED = ("user", "status", "host", "created_at", "ended_at", "tokens_used", "cost")
+LISTED = ("user", "status", "host", "created_at", "ended_at", "tokens_used", "spent")
 
 
 @admin.register(Task)
@@ -29,6 +30,10 @@ class TaskAdmin(ReadOnly, ListedFiltersOnly):
     @admin.display(description=_("Task"))
     def short_id(self, task: Task) -> str:
         return str(task.pk)[:8]
+
+    @admin.display(description=_("Cost"), ordering="cost")
+    def spent(self, task: Task) -> str:
+        return money(task.cost)
 
     @admin.action(description=_("Abort the selected tasks"), permissions=["view"])
     def abort(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:

@@ -92,7 +92,7 @@ def what_changed(approval: Approval, fresh: Preview) -> str:
         changed = ", ".join(dict.fromkeys(parts)) or _(
             "what the card does not show, such as how an admin set the tool up"
         )
-    return phrase("Check this again. While it waited, this changed: %(changed)s", changed=changed)
+    return phrase("While it waited, this changed: %(changed)s", changed=changed)
 
 
 def rebuild(approval: Approval, arguments: dict[str, Any]) -> tuple[dict[str, Any], Preview]:

@@ -65,7 +65,7 @@ def prepare_today(practice: Practice, username: str = "alice") -> None:
     connections.import_tokens(
         user, today.PROVIDER, practice.entra.issue(username, " ".join(today.SCOPES), expires_in=0)
     )
-    connections.import_tokens(user, "github", practice.github.issue(username, scopes="", expires_in=0))
+    connections.import_tokens(user, "github", practice.github.issue(username, expires_in=0))
     if not Schedule.objects.filter(user=user, is_today=True).exists():
         schedules.store(Schedule(user=user, is_today=True, cron="30 7 * * *"))
     Schedule.objects.filter(user=user, is_today=True).exclude(next_at=None).update(next_at=timezone.now())

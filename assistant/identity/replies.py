@@ -68,7 +68,7 @@ class Reply:
     def _feishu_wait(self) -> str | None:
         return self.headers.get("X-Ogw-Ratelimit-Reset") if self.status in (400, 429) else None
 
-    def refusal(self, redact: Callable[[str], str]) -> ServiceError:
+    def refusal(self, redact: Callable[[str], str], *, of_write: bool = False) -> ServiceError:
         if self.throttled:
             wait = self.stated_wait
             if wait is None and (self.status == 403 or "X-RateLimit-Remaining" in self.headers):
@@ -83,8 +83,12 @@ class Reply:
         message = (
             phrase("%(service)s answered %(status)s: %(detail)s", service=self.service, status=status, detail=detail)
             if detail
-            else phrase("%(service)s answered %(status)s.", service=self.service, status=status)
+            else phrase(
+                "%(service)s answered %(status)s, an error, and gave no reason.", service=self.service, status=status
+            )
         )
+        if of_write and self.status == 404:  # GitHub says so, too, to a token that may not write.
+            message = phrase("It is gone, or your connection may not change it. %(answer)s", answer=message)
         wait = self.stated_wait if self.status >= 500 else None
         return ServiceError(message, status=self.status, code=code, retry_after=wait)
 

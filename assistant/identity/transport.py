@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 import httpx2
+import structlog
 
 from approvals.base import addresses, outgoing
 from approvals.base.long_calls import long_call
@@ -18,6 +19,8 @@ from approvals.base.phrases import phrase
 from assistant.identity import retries
 from assistant.identity.errors import OutcomeUnknown, ServiceError
 from assistant.identity.replies import Reply
+
+log = structlog.get_logger(__name__)
 
 MAX_BYTES = 10 * 1024 * 1024
 MAX_SECONDS = 60  # For one reply: a read time-out never fires on a trickle.
@@ -168,7 +171,7 @@ class Api:
                 )
             )
         if reply.status >= 300:
-            raise reply.refusal(self.redact)
+            raise reply.refusal(self.redact, of_write=method not in READS)
         return reply
 
     @property
@@ -220,13 +223,9 @@ class Api:
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             if not writes or isinstance(error, NEVER_SENT):
                 raise unreachable(self.label, error, self.base_url) from None
-            cause = type(error).__name__
+            log.warning("a write got no answer", service=self.label, error=type(error).__name__)
             raise OutcomeUnknown(
-                phrase(
-                    "%(label)s did not answer (%(cause)s), so it may or may not have acted.",
-                    label=self.label,
-                    cause=cause,
-                )
+                phrase("%(label)s did not answer, so it may or may not have acted.", label=self.label)
             ) from None
         if content is None and not writes:
             message = phrase(

@@ -9,7 +9,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from approvals.base.admin import RefusesStaleForms
 from assistant.identity.models import User
-from assistant.llm import actions
+from assistant.llm import actions, endpoints
 from assistant.llm.forms import ModelForm
 from assistant.llm.models import LanguageModel
 
@@ -17,12 +17,17 @@ from assistant.llm.models import LanguageModel
 @admin.register(LanguageModel)
 class LanguageModelAdmin(RefusesStaleForms):
     form = ModelForm
-    list_display = ["name", "model", "url", "group", "is_default"]
+    list_display = ["name", "model", "url", "group", "for_new_chats"]
     fieldsets = [
         (None, {"fields": ["name", "profile", "url", "model", "key", "is_default", "group", "context"]}),
         (_("Prices"), {"fields": ["input_price", "cached_price", "output_price"]}),
         (_("Requests"), {"fields": ["api", "extra"]}),
     ]
+
+    @admin.display(description=_("used for new chats"), boolean=True)
+    def for_new_chats(self, row: LanguageModel) -> bool:
+        """Where none is marked, the first one is."""
+        return row == endpoints.choose(endpoints.listed())
 
     @method_decorator(sensitive_post_parameters("key"))
     def changeform_view(self, request: HttpRequest, *args: Any, **options: Any) -> HttpResponse:

@@ -12,13 +12,13 @@ from django.db.models.functions import Cast, Coalesce
 from django.utils.translation import gettext as _
 
 from approvals.actions import permitting
+from approvals.base.money import money
 from approvals.models import Approval, Outcome, Requirement, Status, Vote
 from approvals.preview import Mark
 from assistant.chat import usage
 from assistant.chat.models import Usage
 from assistant.identity.models import User
 from assistant.monitoring.plots import Plot, Series, counted
-from assistant.spending.budgets import money
 
 WARNED = Q(marks__icontains=Mark.UNTRUSTED.value)
 DECISIONS = 5000

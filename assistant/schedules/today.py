@@ -68,6 +68,10 @@ class Listed:
     def more(self) -> int:
         return self.total - len(self.lines)
 
+    @property
+    def left(self) -> int:
+        return self.total - sum(line.done for line in self.lines)
+
 
 class Day:
     """A list is None if its read has not succeeded."""

@@ -11,6 +11,7 @@ from approvals.audit import actions as audit
 from approvals.audit import export
 from approvals.audit.admin_pages import CustomPages
 from approvals.base.admin import ListedFiltersOnly, RefusesStaleForms
+from approvals.base.money import money
 from assistant.chat.models import Usage
 from assistant.identity.models import User
 from assistant.spending import actions, budgets
@@ -64,7 +65,7 @@ class BudgetAdmin(ListedFiltersOnly, RefusesStaleForms):
 
     @admin.display(description=_("amount for a month"), ordering="amount")
     def monthly(self, budget: Budget) -> str:
-        return budgets.money(budget.amount)
+        return money(budget.amount)
 
 
 @admin.register(Usage)

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from approvals import notices
 from approvals.audit import actions as audit
 from approvals.base.long_calls import long_call
+from approvals.base.money import money
 from assistant.identity.models import User
 from assistant.spending import budgets
 from assistant.spending.models import Alert, AlertMail
@@ -69,7 +70,7 @@ def send() -> None:
 
 def _message(alert: Alert, to: User) -> EmailMessage:
     name = " ".join(str(alert.user or alert.budget).split())
-    values = {"name": name, "amount": budgets.money(alert.amount), "day": budgets.next_month()}
+    values = {"name": name, "amount": money(alert.amount), "day": budgets.next_month()}
     if alert.used_up:
         subject = _("A budget in Deputy is used up: %(name)s")
         body = _(

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from django.db.models import QuerySet, Sum
 
+from approvals.base.money import money
 from approvals.base.phrases import phrase
 from assistant import small_reads
 from assistant.chat import notes, usage
@@ -50,10 +51,6 @@ def month() -> date:
 
 def next_month() -> date:
     return (month() + timedelta(days=31)).replace(day=1)
-
-
-def money(amount: Decimal) -> str:
-    return "<0.01" if 0 < amount < Decimal("0.005") else f"{amount:,.2f}"
 
 
 def of(user: User) -> list[Standing]:

@@ -86,14 +86,9 @@ def _work(stretch: Stretch, box: Box) -> None:
         stretch.end(Status.FAILED, str(error))
     except (LeaseLost, Stopping, Http404, Error):
         raise  # The task is sound, and the sweep brings it back.
-    except Exception as error:
+    except Exception:
         log.exception("a coding task broke", task=str(stretch.task.pk))
-        stretch.end(
-            Status.FAILED,
-            phrase(
-                "Deputy could not follow the task (%(name)s). The worker's log has more.", name=type(error).__name__
-            ),
-        )
+        stretch.end(Status.FAILED, phrase("Deputy could not follow the task. An admin finds the cause in its log."))
 
 
 def _drive(stretch: Stretch, box: Box) -> None:

@@ -146,7 +146,7 @@ const BUTTONS = {
       fillFromStoredEdit(id, form);
       kept.get(id)?.form?.remove();
       keep(id, { form, problem: "" });
-      form.querySelector("[data-path]")?.focus();
+      (form.querySelector(".prose [data-path]") ?? form.querySelector("[data-path]"))?.focus();
     } catch (error) {
       keep(id, { problem: error.message });
     }

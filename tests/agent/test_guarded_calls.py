@@ -274,7 +274,7 @@ def test_a_reply_whose_thread_moved_on_is_asked_again(chat, practice):
 
     assert chat.decide(first).status == "waiting"
     assert (chat.card.replaces, practice.graph.sent) == (first, [])
-    assert chat.card.reason == "Check this again. While it waited, this changed: Newer in this thread"
+    assert chat.card.reason == "While it waited, this changed: Newer in this thread"
     chat.decide(chat.card, Say("Sent."))
     assert len(practice.graph.sent) == 1
     assert "edited" not in chat.results[0]

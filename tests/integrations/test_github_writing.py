@@ -141,3 +141,10 @@ def test_what_looks_like_a_secret_is_told_from_code_that_only_handles_one(toolbo
     harmless = ['token = os.environ["TOKEN"]', "password = make_sha256_password(user)", "db://ann:${PASSWORD}@host"]
     assert [text for text in secrets + harmless if SECRET.search(text)] == secrets
     assert "secret" in toolbox.preview(COMMENT[0], **COMMENT[1] | {"body": secrets[0]}).cautions[0].message
+
+
+def test_a_token_that_may_not_write_is_named_as_a_likely_cause(chat, practice):
+    chat.say(ASKED, Calls(ISSUE))
+    practice.github.fail("POST", "*", status=404)
+    chat.decide(chat.card, Say("It failed."))
+    assert "your connection may not change it" in chat.results[-1]

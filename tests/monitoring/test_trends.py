@@ -6,13 +6,13 @@ import pytest
 import time_machine
 
 from approvals import actions as approvals
+from approvals.base.money import money
 from approvals.preview import Mark, Preview
 from assistant.chat import usage
 from assistant.llm import endpoints
 from assistant.llm.models import LanguageModel
 from assistant.llm.prices import Prices, Tokens
 from assistant.monitoring.plots import Plot, Series
-from assistant.spending.budgets import money
 
 PAGE = "/admin/monitoring/sample/"
 WARNING = Preview(title="Send the merger plan", marks={Mark.UNTRUSTED, Mark.EXTERNAL})

@@ -51,6 +51,7 @@ def test_the_stack_is_ordinary_cards_and_clearing_it_ticks_the_lists(office, day
     shown = page().context
     assert (shown["waiting"], {card.outcome for _, card in shown["cards"]}) == (0, {"succeeded"})
     assert sum(line.done for name in ("to_answer", "invitations") for line in shown[name].lines) == 3
+    assert shown["to_answer"].left == shown["to_answer"].total - 2
 
 
 def test_the_next_day_replaces_the_stack_and_archives_its_chat(office, day, come):

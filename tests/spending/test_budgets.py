@@ -11,6 +11,7 @@ from django.utils import translation
 
 from approvals.audit.models import Entry
 from approvals.base.errors import TooMany
+from approvals.base.money import money
 from assistant.agent import actions
 from assistant.chat import runs, status
 from assistant.chat.models import Kind
@@ -223,4 +224,10 @@ def test_an_alert_waits_for_a_mail_server_that_is_away(alice, deputy, use, setti
 
 
 def test_a_cost_too_small_to_show_is_not_shown_as_nothing():
-    assert [budgets.money(Decimal(cost)) for cost in ("0", "0.0016", "1234.5")] == ["0.00", "<0.01", "1,234.50"]
+    assert [money(Decimal(cost)) for cost in ("0", "0.0016", "1234.5")] == ["0.00", "<0.01", "1,234.50"]
+
+
+@pytest.mark.parametrize(("currency", "shown"), [("$", ["<$0.01", "$2.00"]), ("CNY", ["<CNY\xa00.01", "CNY\xa02.00"])])
+def test_amounts_name_the_currency(settings, currency, shown):
+    settings.DEPUTY_CURRENCY = currency
+    assert [money(Decimal(cost)) for cost in ("0.001", "2")] == shown

@@ -118,7 +118,7 @@ class Proposal:
             command = step.text if len(step.text) <= LONGEST_COMMAND else f"{step.text[:LONGEST_COMMAND]}…"
             value = f"[{'?' if step.exit_code is None else step.exit_code}] {command}"
             yield Fact(
-                label=gettext_noop("[Exit code] and command"), value=value, quoted=True, notable=step.exit_code != 0
+                label=gettext_noop("Ran (exit code first)"), value=value, quoted=True, notable=step.exit_code != 0
             )
         if not ran:
             yield Fact(label=gettext_noop("Commands run"), value="0", notable=True)

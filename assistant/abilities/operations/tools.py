@@ -48,7 +48,7 @@ def preview_operation(context: Context, args: RunOperation) -> Preview:
         ),
         marks=frozenset({Mark.DESTRUCTIVE} if operation.destructive else ()),
         bound={"definition": _fingerprint(operation)},
-        done=_("Accepted by the endpoint"),
+        done=_("Handed over"),
     )
 
 
@@ -61,7 +61,9 @@ def run_operation(context: Context, args: RunOperation) -> str:
     body = {operation.envelope: values} if operation.envelope else values
     reply = api.request("POST", json=body, headers={"Idempotency-Key": context.approval_id})
     said = api.redact(reply.content.decode(errors="replace"))
-    return phrase("The endpoint answered %(status)s. %(value)s", status=reply.status, value=said[:1500])
+    return phrase(
+        "The system that runs it took the request (%(status)s). %(value)s", status=reply.status, value=said[:1500]
+    )
 
 
 def _operation(args: RunOperation) -> Operation:

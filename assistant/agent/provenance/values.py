@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from django.conf import settings
 from django.utils.translation import gettext_noop
 
 from approvals.card import formatting
@@ -139,7 +140,7 @@ def _is_internal(value: str, account: str) -> bool:
 
 
 def _own_repository(fact: Fact, evidence: Evidence) -> Origin | None:
-    listed = any(source.own and whole(fact.value).search(source.text) for source in evidence.sources)
+    listed = any(source.own and _pattern(fact).search(source.text) for source in evidence.sources)
     if listed and whole(fact.value.rpartition("/")[2]).search(evidence.lately):
         return Origin(kind="known", source=gettext_noop("one of your repositories"))
     return None
@@ -163,6 +164,7 @@ def _pattern(fact: Fact) -> re.Pattern[str]:
     if fact.kind == "number":  # However it is grouped.
         return re.compile(rf"(?<![a-z\d]){'[ -]?'.join(_bare(fact.value))}(?![a-z\d])", re.IGNORECASE)
     if fact.kind == "repository":
-        return whole(fact.value, after=r"(?:\.git)?")
+        name = fact.value.removeprefix(f"{settings.DEPUTY_GITHUB_URL}/")  # People type owner/name for its address.
+        return whole(name.removesuffix(".git"), after=r"(?:\.git)?")
     bare = re.sub(r"^https?://", "", fact.value, flags=re.IGNORECASE).rstrip("/")
     return whole(bare, before=r"(?<![^/]/)")  # Not a part of another link's path.

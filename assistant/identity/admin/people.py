@@ -109,6 +109,11 @@ class UserAdmin(ForAdmins, RefusesStaleForms):
             *([(_("Access"), {"fields": self.get_readonly_fields(request, obj)[2:]})] if obj else []),
         ]
 
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        if (user := kwargs.get("obj")) and not user.is_active:
+            context["subtitle"] = f"{user} · {self.standing(user)}"
+        return super().render_change_form(request, context, *args, **kwargs)
+
     def save_model(self, request: Any, obj: User, form: Any, change: bool) -> None:
         given, by = form.cleaned_data, request.user
         profile = {field: given[field] for field in ("name", "email", "timezone")}

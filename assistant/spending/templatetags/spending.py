@@ -2,11 +2,12 @@ from typing import Any
 
 from django import template
 
+from approvals.base.money import money
 from assistant.identity.models import User
 from assistant.spending import budgets
 
 register = template.Library()
-register.filter(budgets.money)
+register.filter(money)
 
 
 @register.inclusion_tag("spending/own.html")

@@ -45,7 +45,7 @@ class ScheduleForm(forms.Form):
     cron = forms.CharField(
         label=_("Cron expression"),
         required=False,
-        help_text=_("Minute, hour, day, month and weekday, such as 0 9-17 * * 1-5."),
+        help_text=_("Such as 0 9-17 * * 1-5: minute, hour, day, month and weekday."),
     )
     zone_name = forms.ChoiceField(label=_("Time zone"), choices=zone_choices)
     by_mail = forms.BooleanField(label=_("Tell me by mail"), required=False)

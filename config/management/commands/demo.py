@@ -119,7 +119,7 @@ def _server_environment(practice: Practice) -> dict[str, str]:
     if settings.DEPUTY_LLM_URL:
         variables = {name: value for name, value in variables.items() if not name.startswith("DEPUTY_LLM_")}
         banner = gettext_noop("Demo: the services are stand-ins, and the model is yours. No mail is really sent.")
-    variables["DEPUTY_BANNER"] = banner
+    variables["DEPUTY_BANNER"], variables["DEPUTY_CURRENCY"] = banner, "$"
     # A proxy could not reach this computer's loopback.
     exempt = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
     return dict(os.environ) | variables | {"no_proxy": exempt, "NO_PROXY": exempt}

@@ -45,7 +45,7 @@ class Outcome:
         """For the user, and claiming no more than the result does."""
         if self.succeeded:
             edited = " You edited it first, and your version is the one that counted." * ("edited it" in self.text)
-            return (plain(self.data) or "Done.") + edited
+            return (plain(re.sub(r"Its task_id: \S+", "", str(self.data))) or "Done.") + edited
         if self.text.startswith("Submitted"):
             return "That is submitted but not finished. I will tell you how it ends."
         if "outcome is unknown" in self.text:

@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 from approvals.base.commands import Subcommands
 from approvals.base.errors import Invalid
 from approvals.base.groups import require_group
+from approvals.base.money import money
 from approvals.base.text import for_terminal
 from assistant.spending import actions, budgets
 from assistant.spending.models import OF_A_GROUP, Budget, Scope
@@ -24,7 +25,7 @@ class Command(Subcommands):
         budget = self._named(options)
         budget.amount = amount
         actions.save_budget(budget)
-        self.stdout.write(for_terminal(f"{budget}: {budgets.money(budget.amount)} a month."))
+        self.stdout.write(for_terminal(f"{budget}: {money(budget.amount)} a month."))
         if warning := actions.unpriced_warning():
             self.stdout.write(f"Warning: {warning}")
 

@@ -77,7 +77,7 @@ def budgets(stage):
     bob = stage.person("bob").ask("word " * 3000)
     root = stage.person("root").go("/admin/spending/budget/").shoot("admin-budgets-empty")
     spent = root.go("/admin/chat/usage/").page.locator("tr:has-text('Bob Okafor') td").last.inner_text()
-    amount = f"{float(spent.lstrip('<')) + 0.02:.2f}"
+    amount = f"{float(spent.lstrip('<$')) + 0.02:.2f}"
     root.go("/admin/spending/budget/add/").fill(scope="person", amount=amount).click("[name=_save]")
     root.shoot("admin-budget-refused").page.select_option("#id_user", label="bob (Bob Okafor)")
     root.click("[name=_save]").see(".standings")

@@ -52,7 +52,8 @@ def empty_inbox(stage):
 
 
 def outstanding(stage):
-    bob = stage.person("bob").go("/outstanding/").shoot("outstanding-empty")
+    stage.person("mallory").go("/outstanding/").see(".empty").shoot("outstanding-empty")
+    bob = stage.person("bob")
     bob.ask("Restart the production server", DECIDE).approve(WITH_AN_ADMIN)
     bob.ask("Reply to Ann", DECIDE)
     chat = bob.page.url
@@ -101,4 +102,4 @@ def github(stage):
         alice.click(DECIDE).page.locator(f"[data-approval='{card}'] {DECIDE}").wait_for(state="detached")
     alice.click(".task-title").click(".task-follow-up summary").shoot("task-follow-up").click("a[href*=pull-request]")
     alice.shoot("pull-request-form").click("main .primary").reach(DECIDE).shoot("pull-request-card").approve()
-    alice.shoot("pull-request-opened")
+    alice.see(".approval-card.tone-success a[href*='/pull/']").shoot("pull-request-opened")
