@@ -59,7 +59,7 @@ def page(request: HttpRequest) -> HttpResponse:
     sent = request.POST
     form = _model_form(request)
     written = {"instructions": actions.instructions()}
-    instructions = InstructionsForm(sent if "instructions" in sent else None, initial=written)
+    instructions = InstructionsForm(sent if "instructions" in sent else None, initial=written, label_suffix="")
     try:
         if instructions.is_valid():
             actions.set_instructions(instructions.cleaned_data["instructions"].replace("\r\n", "\n"), by=user)
@@ -92,7 +92,7 @@ def _model_form(request: HttpRequest) -> SetUpForm:
         name = data["name"] = DEFAULT
     row = LanguageModel.objects.filter(name=name).first()
     first = row is None and not settings.DEPUTY_LLM_URL and not LanguageModel.objects.exists()
-    return SetUpForm(data, instance=row, initial={"name": DEFAULT} if first else {})
+    return SetUpForm(data, instance=row, initial={"name": DEFAULT} if first else {}, label_suffix="")
 
 
 def _save(request: HttpRequest, form: SetUpForm, user: User) -> bool:
