@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 from assistant.llm.reply import Reply
 
-SHORTEST, LONGEST = 0.05, 0.25
+SHORTEST, LONGEST = 0.05, 0.15
 BACKLOG_BYTES = 16_000  # After a read this large, more is probably waiting.
 
 _streams: set[Reply] = set()
