@@ -3,9 +3,7 @@ VENV ?= .venv
 PORT ?= 8000
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest --quiet
-# A third process keeps two cores busy, as the slow tests wait much of their time.
-PROCESSES ?= 3
-BY_FILE := --dist loadfile --no-loadscope-reorder --numprocesses
+IN_TWO := --numprocesses 2 --dist loadfile --no-loadscope-reorder
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
 # Without cached bytecode, each of the many processes that the tests start spends seconds compiling.
@@ -21,7 +19,7 @@ run: $(VENV)/runtime
 
 # The tests that need no server, browser, Docker or queue. tests/fixtures/ordering.py says how they are chosen.
 quick: $(VENV)/development
-	$(PYTEST) $(BY_FILE) 2 -m "not slow and not queued"
+	$(PYTEST) $(IN_TWO) -m "not slow and not queued"
 
 # Everything on SQLite and, meanwhile, the races and the socket tests on PostgreSQL and Redis. While one process waits
 # for a lease or a container, the others have the cores. ONLY="not docker" chooses tests by their marks.
@@ -29,7 +27,7 @@ test: $(VENV)/development
 	@$(MAKE) --no-print-directory --jobs 2 --keep-going --output-sync test-embedded test-scaled
 
 test-embedded: $(VENV)/development
-	$(PYTEST) $(BY_FILE) $(PROCESSES) -m "$(ONLY)"
+	$(PYTEST) $(IN_TWO) -m "$(ONLY)"
 
 test-scaled: $(VENV)/development
 	TEST_BACKEND=scaled $(PYTEST) -m "scaled$(if $(ONLY), and ($(ONLY)))"
