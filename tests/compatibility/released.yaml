@@ -322,3 +322,6 @@ tasks:
   sandbox.tasks.advance: [task_id]
   sandbox.tasks.sweep: []
   sandbox.tasks.tidy: []
+
+# What cards say after success.
+done_labels: [Accepted by the endpoint, Allowed, Decision recorded, Forgotten, Remembered, Starred, Started]

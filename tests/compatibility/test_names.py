@@ -15,6 +15,7 @@ import pydantic
 import yaml
 from django.core import management
 from django.urls import Resolver404, resolve
+from django.utils import translation
 
 from assistant.agent import catalog
 from config.api import api
@@ -112,3 +113,9 @@ def test_each_task_that_may_be_in_a_queue_still_takes_its_message():
     assert set(RELEASED["tasks"]) - set(app.tasks) == set()
     for name, arguments in RELEASED["tasks"].items():
         inspect.signature(app.tasks[name].run).bind(*arguments)
+
+
+def test_the_labels_that_stored_cards_hold_are_still_in_the_catalogue():
+    """A waiting card whose label was reworded would be asked again, and an old one would lose its Chinese."""
+    with translation.override("zh-hans"):
+        assert [label for label in RELEASED["done_labels"] if translation.gettext(label) == label] == []

@@ -48,7 +48,7 @@ def preview_operation(context: Context, args: RunOperation) -> Preview:
         ),
         marks=frozenset({Mark.DESTRUCTIVE} if operation.destructive else ()),
         bound={"definition": _fingerprint(operation)},
-        done=_("Handed over"),
+        done=_("Accepted by the endpoint"),  # Stored cards hold this, and one that differs is asked again.
     )
 
 
